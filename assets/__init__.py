@@ -1,0 +1,1 @@
+"""Dagster assets and checks: read, call the library, write."""

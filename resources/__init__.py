@@ -1,0 +1,1 @@
+"""All input and output that has settings."""

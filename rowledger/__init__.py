@@ -1,0 +1,1 @@
+"""Recover which invoice rows became which journal line."""

@@ -1,0 +1,1 @@
+"""Tax rules, the search for links, their verification and their confidence."""

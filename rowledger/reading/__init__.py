@@ -1,0 +1,1 @@
+"""Files to invoices and journal lines."""

@@ -1,0 +1,77 @@
+"""What comes in: invoices as printed, journal lines as booked, and inputs that were set aside."""
+
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Record(BaseModel):
+    """An immutable value that survives a round trip through JSON."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class RowKey(NamedTuple):
+    """Where a row is in its invoice. Both count from 0, and `row_idx` never counts the header."""
+
+    table_idx: int
+    row_idx: int
+
+
+class Place(Record):
+    """Where a row is on paper: the page from 1, and left, top, right, bottom as shares of the page."""
+
+    page: int
+    box: tuple[float, float, float, float] | None = None
+
+
+class Table(Record):
+    """Cells as printed. With no `header`, the real one may be among the rows."""
+
+    header: tuple[str, ...] | None = None
+    rows: tuple[tuple[str, ...], ...]
+    places: tuple[Place | None, ...] = ()
+    """One for each row, or none at all."""
+    unproven_rows: tuple[int, ...] = ()
+    """Rows read from an image whose amount no arithmetic confirms; their links are never accepted."""
+
+
+class Invoice(Record):
+    """One bill from a vendor to a tenant."""
+
+    document_id: str
+    tenant_id: str
+    vendor: str = ""
+    issue_date: date | None = None
+    currency: str
+    tables: tuple[Table, ...]
+    invoice_number: str | None = None
+    total: Decimal | None = None
+    source_file: str = ""
+
+
+class JournalLine(Record):
+    """One booked line. Withholding and credits are negative, and `section_name` is the department."""
+
+    document_id: str
+    journal_idx: int
+    account_item_name: str
+    section_name: str = ""
+    amount: Decimal
+    tax_code: str = ""
+    memo: str = ""
+    tenant_id: str = ""
+    voucher_id: str = ""
+    vendor: str = ""
+    booked_on: date | None = None
+    source_file: str = ""
+
+
+class RejectedInput(Record):
+    """An input that was set aside. `line_number` counts from 1, and is None when the whole file is meant."""
+
+    source_file: str
+    line_number: int | None = None
+    reason: str

@@ -1,0 +1,114 @@
+"""What labelling yields for a document."""
+
+from enum import StrEnum
+
+from rowledger.records import Record, RowKey
+
+
+class Status(StrEnum):
+    """A line is accepted when all its links are. A link is never unexplained."""
+
+    ACCEPTED = "accepted"
+    AMBIGUOUS = "ambiguous"
+    UNEXPLAINED = "unexplained"
+
+
+class Reason(StrEnum):
+    """Why a line is not accepted."""
+
+    TIE = "tie"
+    """Another set of rows explains it about as well."""
+    WEAK_EVIDENCE = "weak_evidence"
+    """The sum matches, but it could be an accident."""
+    WORK_LIMIT = "work_limit"
+    """The search ran out of work, so the answer may not be the only one."""
+    UNPROVEN_AMOUNT = "unproven_amount"
+    """A row was read from an image and no arithmetic confirms its amount."""
+    APPORTIONED = "apportioned"
+    """The line is a share of one row that was split over several lines (按分)."""
+    LOST_ROW = "lost_row"
+    """It adds up only with an amount that the subtotal holds and no row prints."""
+    NO_MATCH = "no_match"
+    """No free rows add up to it under any tax rule."""
+    NO_ROWS = "no_rows"
+    """No billed row was found on the invoice."""
+    TOO_LARGE = "too_large"
+    """The invoice is past a limit on rows, lines or amounts."""
+
+
+class Link(Record):
+    """One row that a line was booked from."""
+
+    table_idx: int
+    row_idx: int
+    status: Status
+    confidence: float
+    method: str = "solver"
+
+    @property
+    def key(self) -> RowKey:
+        return RowKey(self.table_idx, self.row_idx)
+
+
+class Rival(Record):
+    """Another set of rows that adds up to the line; `odds` is how likely it is against the answer's 1."""
+
+    rows: tuple[RowKey, ...]
+    odds: float
+
+
+class LineResult(Record):
+    """The outcome for one journal line."""
+
+    journal_idx: int
+    status: Status
+    reason: Reason | None = None
+    answer: tuple[RowKey, ...] = ()
+    """The likeliest set of rows, which the verifier has added up."""
+    links: tuple[Link, ...] = ()
+    """The rows of `answer` that are more likely right than wrong: all of them, if the line is accepted."""
+    tax_rule: str | None = None
+    arithmetic: str = ""
+    """For example `4,870 + 1,995 = 6,865, × 1.10 rounded down = 7,551`."""
+    rivals: tuple[Rival, ...] = ()
+
+
+class Teaching(Record):
+    """What one row says about coding: how likely each account and each department is to be its own."""
+
+    row: RowKey
+    accounts: dict[str, float]
+    departments: dict[str, float]
+
+
+class Lesson(Record):
+    """What a labelled document teaches about its tenant's books."""
+
+    rows: tuple[Teaching, ...] = ()
+    habits: dict[str, float] = {}
+    tax_rules: dict[str, float] = {}
+    order_evidence: float = 0.0
+    """Log odds, from this document alone, that lines are booked in the order of their rows."""
+
+
+class Labelled(Record):
+    """A document's lines in `journal_idx` order, each with its outcome."""
+
+    tenant_id: str
+    document_id: str
+    lines: tuple[LineResult, ...]
+    lesson: Lesson = Lesson()
+    is_final: bool = True
+    """False if a deadline cut the work short, so that another run could give another result."""
+
+
+class Fact(Record):
+    """One thing learned from a tenant's books, such as that 山田 stands for 営業部."""
+
+    tenant_id: str
+    kind: str
+    """`account` or `department` of a word on a row; `habit` or `tax_rule` of a vendor."""
+    subject: str
+    value: str
+    probability: float
+    invoice_count: int
