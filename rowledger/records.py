@@ -38,6 +38,30 @@ class Table(Record):
     """Rows read from an image whose amount no arithmetic confirms; their links are never accepted."""
 
 
+class Node(Record):
+    """One entry of an invoice's hierarchy; its amount is the sum of its children's."""
+
+    name: str
+    quantity: Decimal | None = None
+    unit: str = ""
+    unit_price: Decimal | None = None
+    amount: Decimal | None = None
+    row: RowKey | None = None
+    """None for a title outside the tables."""
+    is_proven: bool = True
+    children: tuple["Node", ...] = ()
+
+
+class Repair(Record):
+    """A cell that was misread from an image and put right by the invoice's arithmetic."""
+
+    row: RowKey
+    column: int
+    read: str
+    repaired: str
+    reason: str
+
+
 class Invoice(Record):
     """One bill from a vendor to a tenant."""
 
@@ -50,6 +74,13 @@ class Invoice(Record):
     invoice_number: str | None = None
     total: Decimal | None = None
     source_file: str = ""
+    line_number: int | None = None
+    has_derived_id: bool = False
+    """The file gave no id, so `document_id` comes from the content."""
+    tree: tuple[Node, ...] = ()
+    """The hierarchy of the rows, where it was read from paper."""
+    repairs: tuple[Repair, ...] = ()
+    is_total_proven: bool = True
 
 
 class JournalLine(Record):
@@ -67,6 +98,11 @@ class JournalLine(Record):
     vendor: str = ""
     booked_on: date | None = None
     source_file: str = ""
+    line_number: int | None = None
+    reference: str = ""
+    """What the voucher holds in the fields that can carry an invoice number."""
+    currency: str = ""
+    """Empty where the file does not state it."""
 
 
 class RejectedInput(Record):

@@ -1,0 +1,104 @@
+"""Dates as ledgers, invoices and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, timedelta
+from functools import cache, lru_cache
+
+from rowledger.errors import InputError
+from rowledger.reading.text import normalise, quoted
+
+_ERA_STARTS = {"令和": 2018, "令": 2018, "r": 2018, "平成": 1988, "平": 1988, "h": 1988, "昭和": 1925, "s": 1925}
+_ERA = re.compile(r"(令和|令|平成|平|昭和|[rhs])\.? ?(元|\d{1,2}) ?[年./-] ?(\d{1,2}) ?[月./-] ?(\d{1,2}) ?日?")
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[年년./ -] ?(\d{1,2}) ?[月월./ -] ?(\d{1,2}) ?[日일.]?")
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
+_NUMERIC = re.compile(r"(\d{1,2}) ?([./-]) ?(\d{1,2}) ?\2 ?(\d{4}|\d\d)")
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|er)?"
+_MONTH = r"(?P<month>[^\W\d_]{3,12})"
+_NAMED = (
+    re.compile(rf"{_DAY}[ ./-]*(?:de |of )?{_MONTH}[ .,/-]*(?:de )?(?P<year>\d{{4}}|\d\d)"),
+    re.compile(rf"{_MONTH}[ ./-]*{_DAY}[ .,/-]+(?P<year>\d{{4}}|\d\d)"),
+    re.compile(rf"(?P<year>\d{{4}})[ ./-]{_MONTH}[ ./-]{_DAY}"),
+)
+_TIME_OR_WEEKDAY = re.compile(
+    r"(?:[t, ]+\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)?)? ?(?:z|utc|[+-]\d\d:\d\d|\+\d{4})?$"
+    r"| ?\(\w{1,3}\)$|^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? "
+)
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+_LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pt", "sv", "da", "nb")
+
+
+def parse_date(text: str, order: str | None = None) -> date:
+    """Read one date. `order` (dmy, mdy or ymd) settles 01/02/2024; without it such a date is an InputError."""
+    readings = date_readings(text)
+    if not readings:
+        raise InputError(f"{quoted(text)} is not a date")
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values()))
+    if order in readings:
+        return readings[order]
+    choices = " or ".join(sorted({str(day) for day in readings.values()}))
+    raise InputError(f"the date {quoted(text)} may be {choices}; say which with the setting `date_order`")
+
+
+def date_order(texts: Iterable[str], usual: str | None = None) -> str | None:
+    """The one order in which all of a file's dates can be read, or `usual` if that is among several."""
+    orders = {"dmy", "mdy", "ymd"}
+    for text in texts:
+        readings = date_readings(text)
+        if readings and "" not in readings:
+            orders &= readings.keys()
+    if usual in orders:
+        return usual
+    return orders.pop() if len(orders) == 1 else None
+
+
+@lru_cache(maxsize=2**14)
+def date_readings(text: str) -> dict[str, date]:
+    """Each date that a text can mean, by order of day, month and year; the key is empty if its form leaves no doubt."""
+    if len(text) > 60:
+        return {}
+    plain = _TIME_OR_WEEKDAY.sub("", normalise(text).lower().lstrip("'"))
+    readings = {}
+    for order, (year, month, day) in _parts(plain).items():
+        try:
+            readings[order] = date(year + 2000 if year < 100 else year, month, day)
+        except ValueError:
+            continue
+    return {order: day for order, day in readings.items() if 1900 <= day.year < 2200}
+
+
+def _parts(text: str) -> dict[str, tuple[int, int, int]]:
+    if match := _ERA.fullmatch(text):
+        year = _ERA_STARTS[match[1]] + (1 if match[2] == "元" else int(match[2]))
+        return {"": (year, int(match[3]), int(match[4]))}
+    if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
+        return {"": (int(match[1]), int(match[2]), int(match[3]))}
+    if match := _NUMERIC.fullmatch(text):
+        first, second, last = int(match[1]), int(match[3]), int(match[4])
+        parts = {"dmy": (last, second, first)}
+        # Nobody who writes the month first separates with points.
+        if match[2] != "." or second > 12:
+            parts["mdy"] = (last, first, second)
+        if len(match[4]) == len(match[1]) == 2 and match[2] != ".":
+            parts["ymd"] = (first, second, last)
+        return parts
+    if re.fullmatch(r"[3-6]\d{4}(?:\.\d+)?", text):
+        day = _SPREADSHEET_EPOCH + timedelta(days=int(text[:5]))
+        return {"": (day.year, day.month, day.day)}
+    for pattern in _NAMED:
+        if (match := pattern.fullmatch(text)) and (month := _months().get(match["month"])):
+            return {"": (int(match["year"]), month, int(match["day"]))}
+    return {}
+
+
+@cache
+def _months() -> dict[str, int]:
+    from babel.dates import get_month_names
+
+    return {
+        name.lower().rstrip("."): number
+        for language in reversed(_LANGUAGES)
+        for width in ("abbreviated", "wide")
+        for number, name in get_month_names(width, locale=language).items()
+    }

@@ -1,0 +1,71 @@
+"""A whole input folder, read and paired in memory."""
+
+from collections import defaultdict
+from functools import cache
+from os import PathLike
+from pathlib import Path, PurePosixPath
+
+from rowledger.errors import InputError
+from rowledger.reading.files import Input, read_file
+from rowledger.reading.journals.codes import Codes, read_codes
+from rowledger.reading.options import ReadOptions
+from rowledger.reading.pairing import Pairing, pair
+from rowledger.reading.pairing.repeats import position, set_aside
+from rowledger.reading.tenants import CODES_FILE, Tenants, is_input
+from rowledger.records import Invoice, JournalLine, RejectedInput
+
+
+def read_folder(path: str | PathLike[str], options: ReadOptions | None = None) -> Pairing:
+    """Read every file under a folder, and pair each tenant's vouchers with its invoices.
+
+    Raises InputError if the folder is missing or a journal lacks a required column.
+    """
+    options = options or ReadOptions()
+    records = _records(Path(path), options)
+    keys = [(each.source_file, each.tenant_id, each.document_id) for each in records if isinstance(each, Invoice)]
+    tenants = Tenants(keys, options.tenant)
+    result = Pairing()
+    books: dict[str, tuple[list[Invoice], list[JournalLine]]] = defaultdict(lambda: ([], []))
+    while records:
+        record = records.pop()
+        if isinstance(record, RejectedInput):
+            result.rejected.append(record)
+        elif isinstance(record, Invoice):
+            tenant = tenants.of_invoice(record.source_file, record.tenant_id)
+            books[tenant][0].append(record.model_copy(update={"tenant_id": tenant}))
+        else:
+            try:
+                tenant = tenants.of_line(record.source_file, record.tenant_id, record.document_id)
+                books[tenant][1].append(record.model_copy(update={"tenant_id": tenant}))
+            except InputError as error:
+                result.rejected.append(set_aside(record, str(error)))
+    for tenant in sorted(books):
+        own = pair(*books.pop(tenant), options)
+        result.invoices += own.invoices
+        result.lines += own.lines
+        result.pairs += own.pairs
+        result.unpaired += own.unpaired
+        result.rejected += own.rejected
+    result.rejected.sort(key=position)
+    return result
+
+
+def _records(folder: Path, options: ReadOptions) -> list[Input]:
+    if not folder.is_dir():
+        raise InputError(f"the input folder {folder} does not exist")
+
+    @cache
+    def codes_in(subfolder: PurePosixPath) -> Codes:
+        file = folder / subfolder / CODES_FILE
+        return read_codes(str(subfolder / CODES_FILE), file.read_bytes()) if file.is_file() else {}
+
+    records: list[Input] = []
+    for file in sorted(folder.rglob("*")):
+        name = file.relative_to(folder).as_posix()
+        if file.is_file() and is_input(name):
+            try:
+                with file.open("rb") as stream:
+                    records += read_file(name, stream, options, codes=codes_in(PurePosixPath(name).parent))
+            except OSError as error:
+                records.append(RejectedInput(source_file=name, reason=f"cannot be read: {error.strerror}"))
+    return records

@@ -1,0 +1,1 @@
+"""Invoice files to invoices, a module for each format."""

@@ -1,0 +1,114 @@
+"""invoices.jsonl: one invoice a line."""
+
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any, BinaryIO
+
+from rowledger.errors import InputError
+from rowledger.money import currency_decimals, parse_amount
+from rowledger.reading import limits
+from rowledger.reading.dates import parse_date
+from rowledger.reading.options import ReadOptions
+from rowledger.reading.text import fold, opened_text, quoted
+from rowledger.records import Invoice, RejectedInput, Table
+
+
+def read_invoice_lines(name: str, stream: BinaryIO, options: ReadOptions) -> Iterator[Invoice | RejectedInput]:
+    stream.seek(0)
+    # Escaping lets a bad byte cost its own line only.
+    with opened_text(stream, json.detect_encoding(stream.read(4)), "surrogateescape") as text:
+        for line_number, line in enumerate(iter(lambda: text.readline(limits.MAX_DOCUMENT_BYTES), ""), 1):
+            if len(line) == limits.MAX_DOCUMENT_BYTES:
+                raise InputError(f"line {line_number} is longer than {len(line) // limits.MEGABYTE} MB")
+            if line := line.strip().lstrip("\ufeff"):
+                try:
+                    yield native_invoice(load_json(line), name, line_number, options)
+                except InputError as error:
+                    yield RejectedInput(source_file=name, line_number=line_number, reason=str(error))
+
+
+def load_json(text: str | bytes) -> Any:
+    """Parse JSON, with fractions as decimals."""
+    try:
+        if isinstance(text, str):
+            text.encode()
+        return json.loads(text, parse_float=Decimal, parse_constant=lambda _: None)
+    except UnicodeError:
+        raise InputError("not UTF-8, as JSON must be") from None
+    except RecursionError:
+        raise InputError("the JSON is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        where = f"line {error.lineno}, " * (error.lineno > 1)
+        raise InputError(f"not valid JSON: {error.msg.removesuffix(' at')} at {where}column {error.colno}") from None
+    except (ValueError, ArithmeticError):
+        raise InputError("not valid JSON: a number is too large") from None
+
+
+def native_invoice(record: Any, name: str, line_number: int | None, options: ReadOptions) -> Invoice:
+    if not isinstance(record, dict):
+        raise InputError("an invoice must be a JSON object")
+    fields = {fold(key): value for key, value in record.items()}
+
+    def field(key: str) -> str:
+        return _text(fields.get(fold(key)), key).strip()
+
+    currency = field("currency").upper() or options.currency or ""
+    for key, value in (("document_id", field("document_id")), ("currency", currency)):
+        if not value:
+            raise InputError(f"{key} is missing")
+    decimals = currency_decimals(currency)
+    if not isinstance(tables := fields.get("tables"), list):
+        raise InputError("tables is missing, or is not a list")
+    total = field("total")
+    mark = None if isinstance(fields.get("total"), str) else "."
+    return Invoice(
+        document_id=field("document_id"),
+        tenant_id=field("tenant_id"),
+        vendor=field("vendor"),
+        issue_date=parse_date(field("issue_date"), options.date_order) if field("issue_date") else None,
+        currency=currency,
+        tables=within_limits(tuple(map(_table, tables))),
+        invoice_number=field("invoice_number") or None,
+        total=parse_amount(total, decimals=decimals, decimal_mark=mark) if total else None,
+        source_file=name,
+        line_number=line_number,
+    )
+
+
+def within_limits(tables: tuple[Table, ...]) -> tuple[Table, ...]:
+    if sum(len(table.rows) for table in tables) > limits.MAX_INVOICE_ROWS:
+        raise InputError(f"the invoice has more than {limits.MAX_INVOICE_ROWS:,} rows")
+    widths = [max(map(len, (table.header or (), *table.rows))) for table in tables]
+    if max(widths, default=0) > limits.MAX_COLUMNS:
+        raise InputError(f"a table has more than {limits.MAX_COLUMNS:,} columns")
+    if sum(width * len(table.rows) for width, table in zip(widths, tables, strict=True)) > limits.MAX_INVOICE_CELLS:
+        raise InputError(f"the invoice has more than {limits.MAX_INVOICE_CELLS:,} cells")
+    return tables
+
+
+def _table(table: Any) -> Table:
+    fields = {fold(key): value for key, value in table.items()} if isinstance(table, dict) else {}
+    if not isinstance(rows := fields.get("rows"), list):
+        raise InputError("a table must be an object with a list of rows")
+    header = fields.get("header")
+    return Table(header=None if header is None else _cells(header), rows=tuple(map(_cells, rows)))
+
+
+def _cells(row: Any) -> tuple[str, ...]:
+    if not isinstance(row, list):
+        raise InputError(f"a row must be a list of cells, not {quoted(row)}")
+    return tuple(cell if isinstance(cell, str) and cell.isprintable() else _text(cell, "a cell") for cell in row)
+
+
+def _text(value: Any, what: str) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        # JSON can spell half a surrogate pair, which no file or database can store.
+        return value.encode(errors="replace").decode()
+    if isinstance(value, Decimal) and abs(value.adjusted()) < 30:
+        return f"{value:f}"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return str(value)
+    raise InputError(f"{what} must be text or a number, not {quoted(value)}")

@@ -1,0 +1,1 @@
+"""Journal files to journal lines, a module for each format."""

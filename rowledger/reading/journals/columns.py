@@ -1,0 +1,140 @@
+"""A sheet read by column name, with the spelling of amounts and dates worked out from the whole file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from functools import cached_property
+
+from rowledger.errors import InputError
+from rowledger.money import parse_amount
+from rowledger.reading.dates import date_order, parse_date
+from rowledger.reading.options import ReadOptions
+from rowledger.reading.sheets import Sheet, SheetRow
+from rowledger.reading.text import fold, normalise, quoted
+
+Cells = dict[str, str]
+
+_SHOWS_DECIMAL_MARK = re.compile(r"\d([.,])(?:\d{1,2}|\d{4,})\D*$|(?:^\D*0|\d{4})([.,])\d{3}\D*$")
+_SHOWS_GROUPING = re.compile(r"\d([.,])\d{3}[.,]\d")
+_POINT_IN_DOUBT = re.compile(r"\D*\d{1,3}\.\d{3}\D*")
+_NO_AMOUNT = {"", "-", "–", "—"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns of a format: for each key, its headings with `|` between them, the preferred one first."""
+
+    title: str
+    required: Mapping[str, str]
+    optional: Mapping[str, str]
+    signature: tuple[str, ...]
+    """Keys whose headings give the format away: all but one of them, and at least two, must be there."""
+    amounts: tuple[str, ...] = ("amount",)
+    usual_date_order: str | None = None
+    is_yen: bool = False
+
+    def positions(self, cells: list[str]) -> dict[str, int]:
+        headings = [fold(cell) for cell in cells]
+        found = {}
+        for key, names in {**self.required, **self.optional}.items():
+            present = [fold(name) for name in names.split("|") if fold(name) in headings]
+            if present:
+                found[key] = headings.index(present[0])
+        return found
+
+    def header(self, sheet: Sheet) -> SheetRow | None:
+        """The row near the top that has most of these headings."""
+        return max(sheet.head, key=lambda row: len(self.positions(row.cells)), default=None)
+
+    def is_recognised(self, sheet: Sheet) -> bool:
+        header = self.header(sheet)
+        found = self.positions(header.cells) if header else {}
+        return sum(key in found for key in self.signature) >= max(2, len(self.signature) - 1)
+
+
+class MissingColumnError(InputError):
+    """A journal lacks a column that its format needs. Unlike a broken record, this stops a run."""
+
+
+class Columns:
+    """The rows under a header, as cells by key. A column that the file lacks reads as empty."""
+
+    def __init__(
+        self, sheet: Sheet, layout: Layout, options: ReadOptions, positions: dict[str, int], header: SheetRow | None
+    ) -> None:
+        self.sheet, self.layout, self.options, self.positions, self.header = sheet, layout, options, positions, header
+        self._blank = dict.fromkeys([*layout.required, *layout.optional], "")
+        self._start = header.line_number if header else 0
+        widths = [len(row.cells) for row in sheet.head if row.line_number > self._start and row.cells]
+        # Some programs end every row with a delimiter, and not the header.
+        self._width = max(len(header.cells), min(widths, default=0)) if header else None
+
+    @classmethod
+    def under_header(cls, sheet: Sheet, layout: Layout, options: ReadOptions) -> "Columns":
+        header = layout.header(sheet) or SheetRow(0, [])
+        positions = layout.positions(header.cells)
+        if missing := [names.split("|")[0] for key, names in layout.required.items() if key not in positions]:
+            raise MissingColumnError(f"read as {layout.title}, it lacks the column {' and '.join(missing)}")
+        counts = Counter(map(fold, header.cells))
+        for key in layout.required:
+            if counts[fold(name := header.cells[positions[key]])] > 1:
+                raise MissingColumnError(f"two columns are headed {quoted(name)}; remove or rename one")
+        return cls(sheet, layout, options, positions, header)
+
+    def __iter__(self) -> Iterator[tuple[int, Cells, str]]:
+        """Each row's line number, its cells, and its fault if they cannot be trusted."""
+        headings = self.header.cells if self.header else None
+        for line_number, cells, fault in self.sheet:
+            if line_number <= self._start or cells == headings or (cells and cells[0].startswith("# ")):
+                continue
+            count = len(cells)
+            if headings and self._width and (count > self._width or "".join(cells[len(headings) :]).strip()):
+                fault = f"{count} cells under {len(headings)} headings; is a {self.sheet.delimiter!r} not quoted?"
+            found = {key: cells[at].strip() for key, at in self.positions.items() if at < count}
+            yield line_number, self._blank | found, fault
+
+    def amount(self, text: str) -> Decimal | None:
+        """A cell's amount, or None if it is empty."""
+        if text in _NO_AMOUNT:
+            return None
+        if text.isdigit():
+            return parse_amount(text)
+        mark = self.options.decimal_mark or self._spelling[0]
+        if mark is None and self.sheet.delimiter == ";" and not self.layout.is_yen and _POINT_IN_DOUBT.fullmatch(text):
+            raise InputError(f"the point in {quoted(text)} may mark decimals or thousands; set `decimal_mark`")
+        return parse_amount(text, decimals=0 if self.layout.is_yen else 3, decimal_mark=mark)
+
+    def date(self, text: str) -> date | None:
+        """A cell's date, or None if it is empty."""
+        if not text:
+            return None
+        try:
+            return parse_date(text, self.options.date_order)
+        except InputError:
+            return parse_date(text, self._spelling[1])
+
+    @cached_property
+    def _spelling(self) -> tuple[str | None, str | None]:
+        """The decimal mark and the order of dates, as far as any row shows them."""
+        marks: Counter[str] = Counter()
+        dates = set()
+        for _, cells, fault in self:
+            if fault:
+                continue
+            dates.add(cells.get("booked_on", ""))
+            dates.add(cells.get("due_on", ""))
+            for key in self.layout.amounts:
+                if cells[key] and not cells[key].isdigit():
+                    marks.update(_decimal_mark(normalise(cells[key][:80])))
+        return max(sorted(marks), key=marks.__getitem__, default=None), date_order(dates, self.layout.usual_date_order)
+
+
+def _decimal_mark(text: str) -> str:
+    if match := _SHOWS_DECIMAL_MARK.search(text):
+        return match[1] or match[2]
+    if match := _SHOWS_GROUPING.search(text):
+        return "," if match[1] == "." else "."
+    return ""

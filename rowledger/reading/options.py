@@ -1,0 +1,47 @@
+"""The settings of reading: the `[reading]` section of rowledger.toml."""
+
+import codecs
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+JournalFormat = Literal[
+    "native", "freee-journal", "freee-deals", "moneyforward", "yayoi", "bugyo", "xero", "quickbooks", "datev", "mapped"
+]
+Column = Literal[
+    "account", "amount", "debit", "credit", "credit_account", "section", "tax_code", "memo",
+    "voucher_id", "vendor", "booked_on", "reference", "currency", "tenant_id", "document_id",
+]  # fmt: skip
+
+
+class ReadOptions(BaseModel):
+    """How to read an input folder. Every setting is optional."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    tenant: str = "default"
+    """The tenant of files that lie in no tenant's subfolder and name none."""
+    format: JournalFormat | None = None
+    """The format of the journal exports; recognised from the content if unset."""
+    encoding: str | None = None
+    """The encoding of CSV, Markdown and HTML files; detected if unset."""
+    currency: str | None = None
+    """The currency of invoices that print none."""
+    decimal_mark: Literal[".", ","] | None = None
+    """For journals whose amounts do not show it."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """For files whose dates do not show it."""
+    payable_accounts: tuple[str, ...] = ()
+    """Names or codes of accounts that hold what is owed to vendors, besides the usual ones."""
+    payment_accounts: tuple[str, ...] = ()
+    """Names or codes of bank, cash and card accounts, besides the usual ones."""
+    columns: dict[Column, str] = {}
+    """For a journal in no known format: the heading of each column."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_text_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and "".encode(name).decode(name) + codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"{name!r} is no encoding; try utf-8, utf-16, cp932 or cp1252") from None
