@@ -1,0 +1,90 @@
+"""One printed cell: its text, and the number, rate or tax mark that it holds."""
+
+import re
+import unicodedata
+from collections import Counter
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from rowledger.errors import InputError
+from rowledger.money import parse_amount
+from rowledger.records import Table
+
+_RATE = re.compile(r"(?<![\d.,])(\d{1,2}(?:[.,]\d{1,4})?) ?%")
+_MARKED_NUMBER = re.compile(r"([※*★☆]?) ?(.*?\d.*?) ?(\(?(?:[※*★☆]|軽減?|非課?税?|不課税|税込|税抜|内|外)\)?| [A-E])?")
+_FRACTION = re.compile(r"(?<![\d.,/])(?:\d{1,3}(?:([.,])\d{3})+(?!\1)([.,])\d+|\d+([.,])(?:\d\d?|\d{4,}))(?![\d.,/%])")
+_DITTOS = frozenset(
+    {"〃", "同上", "同", "々", "仝", '"', "''", "”", "“", "„", "′′", '-"-', "ditto", "do.", "dito", "idem"}
+)
+_DIGIT = re.compile(r"\d")
+_LONGEST_NUMBER = 48
+
+
+class Cell(NamedTuple):
+    """`text` is NFKC with single spaces; `mark` is a tax mark printed against a number."""
+
+    text: str = ""
+    number: Decimal | None = None
+    rate_pct: Decimal | None = None
+    mark: str = ""
+    indent: int = 0
+
+    @property
+    def is_ditto(self) -> bool:
+        return self.text.lower() in _DITTOS
+
+
+BLANK = Cell()
+Cells = tuple[Cell, ...]
+
+
+class Notation(NamedTuple):
+    """How one invoice writes its numbers."""
+
+    decimals: int
+    decimal_mark: str | None
+
+    @property
+    def unit(self) -> Decimal:
+        """The currency's smallest coin."""
+        return Decimal(1).scaleb(-self.decimals)
+
+
+def find_notation(tables: tuple[Table, ...], decimals: int) -> Notation:
+    """Let the numbers that leave no doubt, such as 12,50, say how to read those that do, such as 1.250."""
+    votes: Counter[str] = Counter()
+    if decimals:
+        for table in tables:
+            for row in table.rows[:50]:
+                for text in row:
+                    if (found := _FRACTION.search(text)) and _number(text, Notation(decimals, None)) is not None:
+                        votes[found[2] or found[3]] += 1
+    return Notation(decimals, votes.most_common(1)[0][0] if votes else None)
+
+
+@lru_cache(maxsize=1 << 15)
+def read_cell(raw: str, notation: Notation) -> Cell:
+    """Understand one cell, without regard to its neighbours."""
+    text = " ".join(unicodedata.normalize("NFKC", raw).split())
+    if not text:
+        return BLANK
+    indent = len(raw) - len(raw.lstrip())
+    if not _DIGIT.search(text):
+        return Cell(text, indent=indent)
+    if rate := _RATE.search(text):
+        return Cell(text, rate_pct=Decimal(rate[1].replace(",", ".")), indent=indent)
+    if len(text) <= _LONGEST_NUMBER and (marked := _MARKED_NUMBER.fullmatch(text)):
+        is_code = len(text) > 1 and text[0] == "0" and text.isdigit()
+        if not is_code and (number := _number(marked[2], notation)) is not None:
+            return Cell(text, number, mark=(marked[1] or marked[3] or "").strip(), indent=indent)
+    return Cell(text, indent=indent)
+
+
+def _number(text: str, notation: Notation) -> Decimal | None:
+    for mark in dict.fromkeys((notation.decimal_mark, None)):
+        try:
+            return parse_amount(text, decimals=notation.decimals, decimal_mark=mark)
+        except InputError:
+            continue
+    return None

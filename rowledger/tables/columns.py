@@ -1,0 +1,282 @@
+"""Which column of a sheet holds the amount, and what the others hold."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import combinations, pairwise, permutations
+
+from rowledger.tables.cells import Cells
+from rowledger.tables.sheets import Sheet
+from rowledger.tables.words import column_kind, hint_of, says_tax_included
+
+_SAMPLE = 16
+"""Rows on which a relation between columns is tried."""
+_WIDEST = 8
+"""Numeric columns, from the right, among which relations are looked for."""
+_HIGHEST_RATE = Decimal("0.28")
+_NAME_SCORES = {"amount": 3.0, "": 0.0, "item": -1.0, "credit": -1.0, "tax": -2.0, "discount": -2.0, "price": -1.0}
+_NEVER_AMOUNTS = frozenset({"account", "ordinal", "quantity", "unit", "rate", "code", "date"})
+_NOT_DESCRIBING = frozenset({"ordinal", "quantity", "unit", "price", "rate", "tax", "balance", "credit", "discount"})
+_TAX_MARK = re.compile(r"[※*★☆軽非不課内外]|軽減.*|.*課税.*|対象外|免税")
+
+
+@dataclass(slots=True, eq=False)
+class Columns:
+    """The positions of a sheet's columns. A sheet with no `amount` bills nothing."""
+
+    names: tuple[str, ...]
+    kinds: tuple[str, ...]
+    amount: int | None = None
+    addends: dict[int, int] = field(default_factory=dict)
+    """Further amount columns, each with its sign, where no column holds the row's total: debit and credit."""
+    quantity: int | None = None
+    price: int | None = None
+    tax: int | None = None
+    gross: int | None = None
+    rate: int | None = None
+    ordinal: int | None = None
+    describing: tuple[int, ...] = ()
+    main: int | None = None
+    """The describing column that names the item."""
+
+    @property
+    def includes_tax(self) -> bool | None:
+        """What the header says of the amounts."""
+        if self.gross is not None or self.tax is not None:
+            return self.tax is not None and self.gross is None and "INCLUDED" in hint_of(self.names[self.tax]).groups
+        said = (says_tax_included(hint_of(self.names[i])) for i in (self.amount, self.price) if i is not None)
+        return next((answer for answer in said if answer is not None), None)
+
+
+def find_columns(sheet: Sheet, printed: set[Decimal], unit: Decimal) -> Columns:
+    """Tell the columns apart. `printed` has every number on the invoice, against which column sums are tried."""
+    names = sheet.names or ("",) * sheet.width
+    columns = Columns(names, tuple(column_kind(name) if name else "" for name in names))
+    rows = [row.cells for row in sheet.rows if any(cell.number is not None for cell in row.cells)]
+    plain = [row for row in rows if not any(c.number is None and c.text and hint_of(c.text).is_sure for c in row)]
+    body = plain or rows
+    numeric = [i for i in range(sheet.width) if _mostly(row[i].number is not None for row in rows if row[i].text)]
+    sample = body[:: max(1, len(body) // _SAMPLE)]
+    columns.ordinal = next((i for i in numeric[:1] if len(numeric) > 1 and _counts_rows(body, i)), None)
+    columns.ordinal = _named(columns, "ordinal") if columns.ordinal is None else columns.ordinal
+    figures = [i for i in numeric if columns.kinds[i] not in _NEVER_AMOUNTS - {"quantity"}][-_WIDEST:]
+    candidates = [i for i in figures if columns.kinds[i] != "quantity" and not _is_running_total(body, i, figures)]
+    if candidates and "account" not in columns.kinds[:1]:
+        product = _find_product(sample, figures, unit)
+        columns.amount = max(candidates, key=lambda i: _score(i, columns, rows, body, figures, product, printed))
+        _find_tax_columns(columns, sample, candidates, unit)
+        _find_factors(columns, product)
+        _find_addends(columns, body, candidates, printed)
+    _find_describing(columns, body or [row.cells for row in sheet.rows], numeric)
+    return columns
+
+
+def is_product(quantity: Decimal, price: Decimal, amount: Decimal, unit: Decimal) -> bool:
+    """Whether quantity × price rounds to the amount, signs aside."""
+    return abs(abs(quantity * price) - abs(amount)) < unit
+
+
+def _mostly(tests: Iterable[bool]) -> bool:
+    results = list(tests)
+    return 2 * sum(results) > len(results)
+
+
+def _share(rows: list[Cells], positions: tuple[int, ...], holds: Callable[..., bool]) -> float:
+    """The share of the rows whose numbers in these columns stand in a relation."""
+    count = 0
+    for row in rows:
+        numbers = [number for i in positions if (number := row[i].number) is not None]
+        count += len(numbers) == len(positions) and holds(*numbers)
+    return count / len(rows)
+
+
+def _named(columns: Columns, kind: str) -> int | None:
+    return columns.kinds.index(kind) if kind in columns.kinds else None
+
+
+def _values(rows: list[Cells], column: int) -> list[Decimal]:
+    return [number for row in rows if (number := row[column].number) is not None]
+
+
+def _counts_rows(rows: list[Cells], column: int) -> bool:
+    values = _values(rows, column)
+    return column == 0 and len(values) > 2 and values[0] == 1 and _mostly(b - a == 1 for a, b in pairwise(values))
+
+
+def _is_running_total(rows: list[Cells], column: int, figures: list[int]) -> bool:
+    """Whether each number is the one above it, changed by another number of its row."""
+    steps = [
+        any(i != column and (step := row[i].number) and abs(step) == abs(now - before) for i in figures)
+        for above, row in pairwise(rows[:_SAMPLE])
+        if (before := above[column].number) is not None and (now := row[column].number) is not None
+    ]
+    return len(steps) > 1 and all(steps)
+
+
+def _find_product(rows: list[Cells], figures: list[int], unit: Decimal) -> tuple[int, int, int] | None:
+    """The columns a, b and c for which a × b = c most often; the rightmost, as a quantity of 1 leaves it open."""
+    best: tuple[float, tuple[int, int, int]] | None = None
+    for c in figures:
+        for a, b in combinations([i for i in figures if i != c], 2):
+            share = _share(rows, (a, b, c), lambda x, y, z: bool(z) and is_product(x, y, z, unit))
+            if share >= 0.3 and (best is None or share >= best[0]):
+                best = share, (a, b, c)
+    if best is None:
+        return None
+    a, b, c = best[1]
+    # Of the two factors, the quantity is the one that is smaller and less often written like money.
+    sizes = [sum(len(row[i].text) for row in rows) for i in (a, b)]
+    return (a, b, c) if sizes[0] <= sizes[1] else (b, a, c)
+
+
+def _score(
+    column: int,
+    columns: Columns,
+    rows: list[Cells],
+    body: list[Cells],
+    figures: list[int],
+    product: tuple[int, int, int] | None,
+    printed: set[Decimal],
+) -> float:
+    """How much speaks for this column being the amount."""
+    values = _values(body, column)
+    score = _NAME_SCORES.get(columns.kinds[column], -3.0) + column / len(columns.kinds)
+    score += 3 * len(_values(rows, column)) / len(rows)
+    if product and column in product:
+        score += 2 if column == product[2] else -2
+    if len(values) > 1 and _sum_is_printed(values, printed):
+        score += 4
+    if any(not row[column].text.isdigit() for row in body[:_SAMPLE] if row[column].text):
+        score += 1
+    elif len(values) > 1 and len({len(str(value)) for value in values}) == 1 and values[0] > 999:
+        score -= 1  # Bare digits of one length: a code.
+    others = [i for i in figures if i != column and columns.kinds[i] != "quantity"]
+    if len(others) > 1 and _mostly(_is_row_total(row, column, others) for row in body[:_SAMPLE]):
+        score += 3
+    return score
+
+
+def _sum_is_printed(values: list[Decimal], printed: set[Decimal]) -> bool:
+    """Whether the column's sum is printed, perhaps among the column's own last few numbers."""
+    total = sum(values, Decimal(0))
+    if total in printed and total not in values:
+        return True
+    for last in reversed(values[2:][-5:]):
+        total -= last
+        if total == last:
+            return True
+    return False
+
+
+def _is_row_total(row: Cells, column: int, others: list[int]) -> bool:
+    """Whether the number is the sum of those that run up to it."""
+    total = Decimal(0)
+    for i in reversed([i for i in others if i < column]):
+        total += row[i].number or 0
+        if total == row[column].number:
+            return True
+    return False
+
+
+def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int], unit: Decimal) -> None:
+    """Find net + tax = gross, or two of the three, around the amount; the net column then is the amount."""
+    kinds = columns.kinds
+    money = [i for i in candidates if kinds[i] not in ("price", "discount")]
+    for net, tax, gross in permutations(money, 3):
+        adds_up = columns.amount in (net, gross, tax) and _share(rows, (net, tax, gross), _adds_tax) > 0.6
+        if adds_up and (kinds[tax] == "tax" or _has_round_rates(rows, net, tax, unit)):
+            columns.amount, columns.tax, columns.gross = net, tax, gross
+            return
+    for net, gross in permutations(money, 2):
+        said = tuple(says_tax_included(hint_of(columns.names[i])) for i in (net, gross))
+        is_named = columns.amount in (net, gross) and said in ((False, True), (None, True), (False, None))
+        if is_named and _share(rows, (net, gross), lambda n, g: _adds_tax(n, g - n, g)) > 0.6:
+            columns.amount, columns.gross = net, gross
+            return
+    columns.tax = next((i for i in money if kinds[i] == "tax" and i != columns.amount), None)
+    if columns.tax is not None and columns.amount is not None:
+        # A column called "VAT" may hold the rate: then it has few values, whatever the amounts are.
+        values = set(_values(rows, columns.tax))
+        is_tax = _has_round_rates(rows, columns.amount, columns.tax, unit)
+        if not is_tax and len(values) <= 3 and all(0 <= value <= 100 * _HIGHEST_RATE for value in values):
+            columns.rate, columns.tax = columns.tax, None
+
+
+def _adds_tax(net: Decimal, tax: Decimal, gross: Decimal) -> bool:
+    return net + tax == gross and net * tax >= 0 and abs(tax) <= abs(net) * _HIGHEST_RATE
+
+
+def _has_round_rates(rows: list[Cells], net: int, tax: int, unit: Decimal) -> bool:
+    """Whether one column is the other times one of a few rates with at most one decimal."""
+    rates = set()
+    for row in rows:
+        if (base := row[net].number) and (part := row[tax].number):
+            rate = next((r for n in (2, 3) if abs(base * (r := _ratio(part, base, n)) - part) <= unit), None)
+            if rate is None or not 0 < rate <= _HIGHEST_RATE:
+                return False
+            rates.add(rate)
+    return 0 < len(rates) <= min(3, (len(rows) + 1) // 2 + 1)
+
+
+def _ratio(part: Decimal, base: Decimal, places: int) -> Decimal:
+    return (part / base).scaleb(places).to_integral_value().scaleb(-places)
+
+
+def _find_factors(columns: Columns, product: tuple[int, int, int] | None) -> None:
+    columns.quantity, columns.price = _named(columns, "quantity"), _named(columns, "price")
+    if product and product[2] in (columns.amount, columns.gross):
+        quantity, price, _ = product
+        if quantity == columns.price or price == columns.quantity:
+            quantity, price = price, quantity
+        columns.quantity, columns.price = quantity, price
+    if columns.price == columns.amount:
+        columns.price = None
+
+
+def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], printed: set[Decimal]) -> None:
+    """Find amounts spread over columns: debit and credit, fee and expenses, a cross-tab with no row totals."""
+    amount = columns.amount
+    taken = (amount, columns.quantity, columns.price, columns.tax, columns.gross, columns.rate, columns.ordinal)
+    others = [i for i in candidates if i not in taken and columns.kinds[i] in ("", "amount", "credit")]
+    if amount is None or not others:
+        return
+    own = sum(_values(rows, amount), Decimal(0))
+    rest = sum((value for i in others for value in _values(rows, i)), Decimal(0))
+    is_exclusive = not any(row[amount].number and row[i].number for row in rows for i in others)
+    if is_exclusive and "credit" in (columns.kinds[i] for i in (amount, *others)):
+        sides = sorted((amount, *others), key=lambda i: columns.kinds[i] == "credit")
+        columns.amount = sides[0]
+        columns.addends = {i: -1 if columns.kinds[i] == "credit" else 1 for i in sides[1:]}
+    elif rest and own + rest in printed and own != rest and len(rows) > 1:
+        columns.addends = dict.fromkeys(others, 1)
+    elif is_exclusive and len(others) == 1 and abs(own - rest) in printed:
+        columns.amount, credit = sorted((amount, *others))
+        columns.addends = {credit: -1}
+
+
+def _find_describing(columns: Columns, rows: list[Cells], numeric: list[int]) -> None:
+    """Find the rate column, and take what is left and is no figure as describing the row."""
+    rows = rows[:: max(1, len(rows) // (4 * _SAMPLE))]
+    taken = {columns.amount, columns.quantity, columns.price, columns.tax, columns.gross, columns.ordinal, columns.rate}
+    describing = []
+    for i, kind in enumerate(columns.kinds):
+        if i in taken or i in columns.addends:
+            continue
+        cells = [row[i] for row in rows if row[i].text]
+        is_rate = _mostly(
+            (c.rate_pct is not None and len(c.text) < 9) or bool(_TAX_MARK.fullmatch(c.text)) for c in cells
+        )
+        if kind in ("rate", "tax") or (is_rate and not kind):
+            columns.rate = i if columns.rate is None or kind else columns.rate
+        elif kind in _NOT_DESCRIBING or (kind == "amount" and i in numeric):
+            continue
+        elif i not in numeric or kind or (all(c.text.isdigit() and len(c.text) > 3 for c in cells) and i == numeric[0]):
+            describing.append(i)
+    columns.describing = tuple(describing)
+
+    def wordiness(i: int) -> tuple[bool, bool, int]:
+        texts = {row[i].text for row in rows}
+        return columns.kinds[i] == "item", not columns.kinds[i], sum(sum(map(str.isalpha, text)) for text in texts)
+
+    columns.main = max(describing, key=wordiness, default=None)

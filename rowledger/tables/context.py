@@ -1,0 +1,212 @@
+"""What a row says beyond its own cells: its heading, its wrapped text, and the cells merged down onto it."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+from rowledger.tables.columns import Columns
+from rowledger.tables.entries import Entry
+from rowledger.tables.outline import DECORATION
+from rowledger.tables.rows import Role
+from rowledger.tables.words import is_charge
+
+_OPENERS = tuple("■□◆◇●○◎▼▽▶►【《〈<[〔#=")
+_NOTE = re.compile(
+    r"[※*注]|\W*(以下余白|以上|次頁|次ページ|続く|continued)|\W*(ご|御)?(請求|利用)?(明細|内訳)?書?\W*$", re.I
+)
+_DEEPEST = 6
+
+
+def add_context(entries: list[Entry]) -> None:
+    """Set `fields` and `heading` on every row, and the role of headings."""
+    sheets: dict[Columns, list[Entry]] = {}
+    for entry in entries:
+        sheets.setdefault(entry.columns, []).append(entry)
+    loose: set[Entry] = set()
+    for columns, sheet in sheets.items():
+        texts = {entry: [entry.cells[i].text for i in columns.describing] for entry in sheet}
+        items = [entry for entry in sheet if entry.role is Role.ITEM]
+        if items:
+            _sort_text_rows(sheet, texts)
+            loose |= (trailing := _trailing_charges(items))
+            _fill_from_above(items, texts, trailing)
+        names = _field_names(columns)
+        for entry, row in texts.items():
+            entry.fields = tuple([pair for pair in zip(names, row, strict=True) if pair[1]])
+    _add_headings(entries, loose)
+
+
+def _field_names(columns: Columns) -> list[str]:
+    names = [columns.names[i] for i in columns.describing]
+    counts = Counter(names)
+    return [
+        name if name and counts[name] == 1 else f"{name or 'column'} {i + 1}"
+        for i, name in zip(columns.describing, names, strict=True)
+    ]
+
+
+def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]]) -> None:
+    """A row with text and no amount is a heading, a note, or part of the item above or below it."""
+    rows = [e for e in sheet if (e.label and e.role not in (Role.HEADER, Role.CARRY) and "PAGE" not in e.hint.groups)
+            or e.role is Role.ITEM]  # fmt: skip
+    wordy = [i for i, e in enumerate(rows) if e.role is Role.OTHER and e.amount is None and not _NOTE.match(e.label)]
+    # The length at which this sheet's text breaks, and the look of a heading that nothing else can be.
+    lengths = Counter(len(_main_text(rows[i - 1])) for i in wordy if i and rows[i - 1].role is Role.ITEM)
+    widest = max(len(_main_text(e)) for e in rows if e.role is Role.ITEM)
+    has_subtotals = any(a.role is Role.SUBTOTAL and a.covers.stop == a.position and b.amount is None
+                        and not _NOTE.match(b.label) for a, b in pairwise(rows))  # fmt: skip
+    model: Entry | None = None
+    owner: Entry | None = None
+    for i in wordy:
+        entry = rows[i]
+        above, below = rows[i - 1] if i else None, rows[i + 1] if i + 1 < len(rows) else None
+        owner = above if above and above.role is Role.ITEM else owner if above and above.role is Role.OTHER else None
+        if below and below.role is Role.ITEM and _is_first_half(entry, below):
+            texts[below] = [_joined(a, b) for a, b in zip(texts[entry], texts[below], strict=True)]
+            owner = None
+        elif entry.label.startswith(_OPENERS) or owner is None:
+            if below and (below.role in (Role.ITEM, Role.SUBTOTAL) or below.amount is None):
+                entry.role = Role.HEADING
+                model = model or entry
+        elif _is_heading(entry, owner, below, None if has_subtotals else model, lengths, widest):
+            entry.role = Role.HEADING
+        else:
+            texts[owner] = [_joined(a, b) for a, b in zip(texts[owner], texts[entry], strict=True)]
+
+
+def _main_text(entry: Entry) -> str:
+    return entry.label if entry.columns.main is None else entry.cells[entry.columns.main].text
+
+
+def _is_first_half(entry: Entry, below: Entry) -> bool:
+    """Whether the item starts on this row, with its number or its name, and has its amount on the next."""
+    ordinal = entry.columns.ordinal
+    if entry.label.startswith(_OPENERS):
+        return False
+    if ordinal is not None and entry.cells[ordinal].text and not below.cells[ordinal].text:
+        return not below.label or (len(entry.filled) > 1 and entry.cells[ordinal].text.isdigit())
+    return not any(below.cells[i].text for i in below.columns.describing)
+
+
+def _is_heading(
+    entry: Entry, above: Entry, below: Entry | None, model: Entry | None, lengths: Counter[int], widest: int
+) -> bool:
+    """For plain text after an item: whether it opens a section, as the sheet's first heading does."""
+    if below is None or below.role not in (Role.ITEM, Role.SUBTOTAL) or below.covers.stop == below.position:
+        return False
+    if entry.columns.main not in entry.filled and min(entry.filled) not in below.filled:
+        return True
+    if model is None or model.label.startswith(_OPENERS) or entry.filled != model.filled:
+        return False
+    if max(cell.indent for cell in entry.cells) > max(cell.indent for cell in model.cells):
+        return False
+    if _shape(entry.label) != _shape(model.label):
+        return False
+    length = len(_main_text(above))
+    is_cut = length >= max(12, widest - 3) and 2 * lengths[length] > 1 and len(entry.label) < length
+    return not is_cut or model.label[0].isdigit() or entry.label[-1] == model.label[-1]
+
+
+def _shape(text: str) -> tuple[bool, bool, bool]:
+    return text[0].isdigit(), text[0].islower(), text[0] == "("
+
+
+def _joined(first: str, second: str) -> str:
+    """Japanese wraps anywhere, and other scripts at a space."""
+    if not first or not second:
+        return first or second
+    is_spaced = first[-1] < "\u3000" and second[0] < "\u3000" and max(first) < "\u3000"
+    return f"{first} {second}" if is_spaced else first + second
+
+
+def _trailing_charges(items: list[Entry]) -> set[Entry]:
+    """The fees and discounts at the end that concern the whole invoice, and so belong to no group."""
+    labels = Counter(_main_text(item) for item in items)
+    is_priced = 2 * sum(item.quantity is not None for item in items) > len(items)
+    trailing: set[Entry] = set()
+    for item in reversed(items[1:]):
+        is_alone = all(not item.cells[i].text for i in item.columns.describing if i != item.columns.main)
+        is_named = is_charge(item.label) and labels[_main_text(item)] == 1
+        if not is_alone or item.quantity is not None or not (is_named or (is_priced and item.value < 0)):
+            break
+        trailing.add(item)
+    return trailing
+
+
+def _fill_from_above(items: list[Entry], texts: dict[Entry, list[str]], trailing: set[Entry]) -> None:
+    columns = items[0].columns
+    for slot, column in enumerate(columns.describing):
+        is_merged = _is_merged(items, column)
+        above = ""
+        for item in items:
+            cell = item.cells[column]
+            if cell.is_ditto or (is_merged and not texts[item][slot] and item not in trailing):
+                texts[item][slot] = above
+            above = texts[item][slot] or above
+
+
+def _is_merged(items: list[Entry], column: int) -> bool:
+    """Whether a blank in this column means "as above": it starts filled, and never says so in another way."""
+    columns = items[0].columns
+    if columns.kinds[column] == "remarks" or not items[0].cells[column].text:
+        return False
+    if not columns.kinds[column] and columns.main is not None and column > max(columns.main, columns.amount or 0):
+        return False
+    for above, item in pairwise(items):
+        cell = item.cells[column]
+        is_adjacent = item.position == above.position + 1 and item.key.table_idx == above.key.table_idx
+        if cell.is_ditto or (is_adjacent and cell.text and cell.text == above.cells[column].text):
+            # A merged cell starts anew with each group of a column to its left.
+            if cell.is_ditto or not any(item.cells[i].text for i in columns.describing if i < column):
+                return False
+            if all(item.cells[i].text == above.cells[i].text for i in columns.describing if i < column):
+                return False
+    return True
+
+
+def _add_headings(entries: list[Entry], loose: set[Entry]) -> None:
+    """Carry each heading down to the next of its kind, or to its subtotal, and each parent over its children."""
+    headings: list[Entry] = []
+    parents: list[Entry] = []
+    previous: Entry | None = None
+    text = ""
+    for entry in entries:
+        before = [*headings, *parents]
+        parents = [parent for parent in parents if entry.position < parent.covers.stop]
+        if entry.role is Role.HEADING:
+            levels = [_level(heading) for heading in headings]
+            if previous is None or previous.role is not Role.HEADING:
+                is_known = _level(entry) in levels
+                depth = len(levels) - 1 - levels[::-1].index(_level(entry)) if is_known else max(len(levels) - 1, 0)
+                del headings[depth:]
+            headings = [*headings[: _DEEPEST - 1], entry]
+        elif entry.role is Role.ITEM and headings and headings[-1].columns is not entry.columns:
+            headings = []
+        if before != [*headings, *parents]:
+            text = _path([*headings, *parents])
+        if entry.role is Role.ITEM and entry not in loose:
+            entry.heading = text
+        elif entry.covers.start > entry.position:
+            parents = [*parents[: _DEEPEST - 1], entry]
+            text = _path([*headings, *parents])
+        elif entry.role in (Role.SUBTOTAL, Role.TOTAL) and "PAGE" not in entry.hint.groups:
+            headings = [h for h in headings if not _is_closed(h, entry, entries)]
+            text = _path([*headings, *parents])
+        if entry.role is not Role.HEADER and (entry.label or entry.amount is not None):
+            previous = entry
+
+
+def _is_closed(heading: Entry, subtotal: Entry, entries: list[Entry]) -> bool:
+    """Whether the subtotal takes in the heading's first item, with no lower heading to claim it."""
+    between = entries[heading.position + 1 : subtotal.covers.start][:_DEEPEST]
+    return not any(e.role in (Role.ITEM, Role.HEADING) for e in between)
+
+
+def _level(heading: Entry) -> tuple[str, int, int]:
+    opener = re.match(r"[\W\d]*", heading.label)
+    column = min(heading.filled)
+    return re.sub(r"\d+", "9", opener[0].strip() if opener else ""), column, heading.cells[column].indent
+
+
+def _path(rows: list[Entry]) -> str:
+    return " / ".join(re.sub("[【】《》〔〕]", " ", row.label).strip(DECORATION + " ") for row in rows)

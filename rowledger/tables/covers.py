@@ -1,0 +1,181 @@
+"""Rows that would be counted twice or not at all: a cover that repeats the detail, and tables outside the total."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import accumulate, combinations
+
+from rapidfuzz import fuzz, process
+
+from rowledger.tables.entries import Entry
+from rowledger.tables.rows import Role
+from rowledger.tables.words import Kind, letters
+
+_MOST_COVERS = 12
+_LONGEST_COVER = 300
+_SIMILAR = 75
+_ZERO = Decimal(0)
+
+
+@dataclass(slots=True, eq=False)
+class _Part:
+    """A stretch of rows that no printed sum ties to the rows before or after it."""
+
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def items(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.role is Role.ITEM]
+
+    @property
+    def closure(self) -> int:
+        """2 if it ends like an invoice, with tax or a total beyond its sum; 1 if it has a sum; else 0."""
+        roles = {entry.role for entry in self.entries if entry.covers or entry.role is Role.TAX}
+        return 2 if roles & {Role.TAX, Role.TOTAL} else int(Role.SUBTOTAL in roles)
+
+
+@dataclass(slots=True)
+class _Groups:
+    """The sums that a cover could quote from the detail, by what they are called."""
+
+    sums: dict[str, set[Decimal]]
+    headings: set[str]
+    amounts: set[Decimal]
+
+
+def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
+    """Take the role of item from the rows of a cover, and from tables that the total leaves out."""
+    parts = [part for part in _split(entries) if part.items]
+    if len(parts) < 2 or _sum([e for part in parts for e in part.items]) in _stated(entries, stated_total):
+        return
+    billed: set[_Part] = set()
+    for part in dict.fromkeys([*parts[:_MOST_COVERS], *parts[-2:]]):
+        others = [other for other in parts if other is not part and other.items]
+        for detail in _details(others) if len(part.items) <= _LONGEST_COVER else ():
+            if repeats := _repeats(part, detail):
+                for entry in repeats:
+                    entry.role = Role.SUMMARY
+                billed |= {part, *detail}
+                break
+    closure = max(part.closure for part in parts)
+    if any(part.closure == closure for part in billed):
+        closure = 2
+    for part in parts:
+        if part not in billed and part.closure < closure:
+            for entry in part.items:
+                entry.role = Role.OTHER
+
+
+def _sum(entries: list[Entry]) -> Decimal:
+    return sum((entry.value for entry in entries), _ZERO)
+
+
+def _stated(entries: list[Entry], stated_total: Decimal | None) -> set[Decimal]:
+    """What the items would add up to, going by the totals that stand apart from them."""
+    totals = {entry.value for entry in entries if entry.role in (Role.TOTAL, Role.SUBTOTAL) and not entry.covers}
+    totals |= {value for entry in entries for value in entry.stated_sums} | {stated_total or _ZERO}
+    tax = _sum([entry for entry in entries if entry.role is Role.TAX])
+    return (totals | {total - tax for total in totals}) - {_ZERO}
+
+
+def _split(entries: list[Entry]) -> list[_Part]:
+    opened = [0] * (len(entries) + 1)
+    for entry in entries:
+        if entry.covers:
+            opened[min(entry.covers.start, entry.position) + 1] += 1
+            opened[max(entry.covers.stop, entry.position + 1)] -= 1
+    parts = [_Part()]
+    last: Entry | None = None
+    for entry, spanning in zip(entries, accumulate(opened), strict=False):
+        if entry.amount is None:
+            continue
+        if last and not spanning and (entry.role is Role.ITEM or entry.covers.start > entry.position):
+            is_closed = last.role is not Role.ITEM and last.covers.start < last.position and last.role is not Role.CARRY
+            is_total = last.role is Role.TOTAL or (last.hint.kind is Kind.TOTAL and last.hint.is_sure)
+            is_new_table = entry.key.table_idx != last.key.table_idx
+            is_titled = is_new_table and entry.heading != last.heading and not last.heading
+            if entry.columns is not last.columns or is_titled or (is_closed and (is_new_table or is_total)):
+                parts.append(_Part())
+        parts[-1].entries.append(entry)
+        last = entry
+    return parts
+
+
+def _details(others: list[_Part]) -> list[list[_Part]]:
+    """What a cover may sum up: all the other parts, or those of one layout."""
+    layouts = defaultdict(list)
+    for part in others:
+        layouts[part.items[0].columns].append(part)
+    by_size = sorted(layouts.values(), key=lambda parts: -sum(len(part.entries) for part in parts))
+    return [others, *by_size[:3]] if len(layouts) > 1 else by_size
+
+
+def _repeats(cover: _Part, detail: list[_Part]) -> list[Entry]:
+    """The rows of `cover` that repeat sums of `detail`; none if it is no cover."""
+    rows, items = cover.items, [item for part in detail for item in part.items]
+    total = _sum(items)
+    groups = _groups(detail, items)
+    names = {row: _similar_name(row, groups) for row in rows}
+    proven = [row for row in rows if row.value in groups.sums.get(names[row], ())]
+    matched = [row for row in rows if names[row] or row.value in groups.amounts]
+    under_headings = [row for row in proven if names[row] in groups.headings]
+    if rows[0].columns is items[0].columns and cover.closure < 2:
+        # Sections of one list may well be equal; only a heading shows that one spells out the other.
+        return [row for row in rows if names[row] in groups.headings] if under_headings else []
+
+    def is_coarser(chosen: list[Entry]) -> bool:
+        mine = len(chosen), len(rows[0].cells), rows[0].position
+        return bool(chosen) and mine < (len(items), len(items[0].cells), items[0].position)
+
+    named = [row for row in rows if names[row]]
+    for chosen in (rows, matched, named, proven, _all_but_a_few(rows, total, proven)):
+        if _sum(chosen) == total and is_coarser(chosen):
+            return chosen
+    # The detail has lost a row, or is in turn the cover of something finer.
+    is_closed = cover.closure > max(part.closure for part in detail) or cover.closure == 2
+    if is_coarser(matched) and (under_headings or (is_closed and 2 * len(matched) >= len(rows))):
+        return named if _sum(named) >= total else matched
+    is_short = abs(_sum(rows)) / 2 <= abs(total) < abs(_sum(rows))
+    return rows if is_closed and is_short and len(items) > len(rows) else []
+
+
+def _groups(detail: list[_Part], items: list[Entry]) -> _Groups:
+    sums: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
+    for item in items:
+        for heading in item.heading.split(" / "):
+            sums["", _key(heading)] += item.value
+        for name, text in item.fields:
+            sums[name, _key(text)] += item.value
+        sums["table", str(item.key.table_idx)] += item.value
+    groups = _Groups(defaultdict(set), {text for name, text in sums if not name and text}, set(sums.values()))
+    for (name, text), amount in sums.items():
+        if name != "table" and text:
+            groups.sums[text].add(amount)
+    groups.amounts |= {entry.value for part in detail for entry in part.entries if entry.covers}
+    return groups
+
+
+def _key(text: str) -> str:
+    return letters(text).replace(" ", "")
+
+
+def _similar_name(row: Entry, groups: _Groups) -> str:
+    """The name in the detail that the row's label stands for, allowing for a misread or an added word."""
+    key = _key(row.label)
+    if not key or key in groups.sums:
+        return key
+    alike = process.extract(key, list(groups.sums), scorer=fuzz.partial_ratio, score_cutoff=_SIMILAR, limit=20)
+    same = [name for name, _, _ in alike if row.value in groups.sums[name]]
+    close = [name for name, _, _ in alike if key in name or fuzz.ratio(key, name) >= _SIMILAR]
+    return next(iter(same + close), "")
+
+
+def _all_but_a_few(rows: list[Entry], total: Decimal, proven: list[Entry]) -> list[Entry]:
+    """The rows that add up to the detail, if leaving out up to three does that in exactly one way."""
+    excess = _sum(rows) - total
+    free = [row for row in rows if row not in proven and row.value][-20:]
+    for count in (1, 2, 3):
+        ways = [few for few in combinations(free, count) if _sum(list(few)) == excess]
+        if ways:
+            return [row for row in rows if row not in ways[0]] if len(ways) == 1 else []
+    return []

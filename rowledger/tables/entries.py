@@ -1,0 +1,169 @@
+"""The working record of a row, and what can be read from the row alone."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import permutations
+
+from rowledger.records import RowKey
+from rowledger.tables.cells import Cells, Notation, read_cell
+from rowledger.tables.columns import Columns
+from rowledger.tables.rows import Role
+from rowledger.tables.sheets import Printed
+from rowledger.tables.words import NO_HINT, SUMS, Hint, Kind, hint_of, letters
+
+_COUNT = re.compile(r"(-?[\d.,]+) ?\D{1,8}")
+_LABEL_AND_AMOUNT = re.compile(r"(.*?[^\d\s.,])[ :]+((?:[A-Z]{3} )?[^\w\s]{0,3}\d[\d.,' ]*\D{0,4})")
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A row while it is being understood. Each step of the reading fills in more."""
+
+    key: RowKey
+    cells: Cells
+    columns: Columns
+    role: Role = Role.OTHER
+    label: str = ""
+    hint: Hint = NO_HINT
+    amount: Decimal | None = None
+    gross: Decimal | None = None
+    quantity: Decimal | None = None
+    unit_price: Decimal | None = None
+    rate_pct: Decimal | None = None
+    tax: Decimal | None = None
+    """The tax that the row states beside other figures."""
+    base: Decimal | None = None
+    """The amount taxed, on a row of tax."""
+    stated_sums: tuple[Decimal, ...] = ()
+    """The subtotal and total, on a row that prints the totals side by side."""
+    position: int = 0
+    """Its place among all the invoice's rows."""
+    covers: range = range(0)
+    """The positions of the rows that it sums up."""
+    heading: str = ""
+    fields: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def value(self) -> Decimal:
+        return self.amount or Decimal(0)
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether it has a quantity and a unit price, as no sum has."""
+        return self.quantity is not None and self.unit_price is not None
+
+    @property
+    def filled(self) -> frozenset[int]:
+        return frozenset(i for i, cell in enumerate(self.cells) if cell.text)
+
+
+def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
+    """Read a row's figures and label. Any row with an amount starts out as an item."""
+    cells = row.cells
+    entry = Entry(row.key, cells, columns)
+    _read_label(entry)
+    if columns.amount is not None:
+        entry.amount = cells[columns.amount].number
+        for i, sign in columns.addends.items():
+            if (number := cells[i].number) is not None:
+                entry.amount = entry.value + (number if sign > 0 else -abs(number))
+    entry.quantity = _figure(cells, columns.quantity, notation)
+    entry.unit_price = _figure(cells, columns.price, notation)
+    entry.tax = _figure(cells, columns.tax, notation)
+    entry.gross = _figure(cells, columns.gross, notation)
+    if entry.gross is None and entry.amount is not None and entry.tax is not None and not columns.includes_tax:
+        entry.gross = entry.amount + entry.tax
+    if columns.rate is not None:
+        cell = cells[columns.rate]
+        entry.rate_pct = cell.rate_pct if cell.number is None or not 0 <= cell.number < 100 else cell.number
+    if _read_side_by_side(entry):
+        return entry
+    if entry.hint.is_sure or entry.amount is None or not entry.label:
+        _read_totals_row(entry, notation)
+    if entry.hint.kind is Kind.REFERENCE and not entry.is_priced:
+        entry.amount = None
+    entry.role = Role.OTHER if entry.amount is None else Role.ITEM
+    return entry
+
+
+def stated_rate(entry: Entry) -> Decimal | None:
+    """The rate that a row of the totals speaks of."""
+    rate = next((cell.rate_pct for cell in entry.cells if cell.rate_pct is not None), entry.rate_pct)
+    return Decimal(0) if rate is None and "UNTAXED" in entry.hint.groups else rate
+
+
+def find_base_and_tax(entry: Entry, unit: Decimal) -> tuple[Decimal, Decimal] | None:
+    """Two numbers of the row of which one is the other's tax at the row's rate, whether added or included."""
+    rate = stated_rate(entry)
+    numbers = [c.number for i, c in enumerate(entry.cells) if c.number is not None and i != entry.columns.rate]
+    if rate is None:
+        return None
+    pairs = [
+        (abs(base * rate / divisor - tax), divisor, base, tax)
+        for divisor in (100, 100 + rate)
+        for base, tax in permutations(numbers[-4:], 2)
+        if base
+    ]
+    # Tax rounded row by row drifts from the tax on the sum.
+    close = [(divisor, base, tax) for gap, divisor, base, tax in sorted(pairs) if gap <= unit + abs(tax) / 25]
+    best = min(close, key=lambda pair: pair[0], default=None)
+    return best and best[1:]
+
+
+def _figure(cells: Cells, column: int | None, notation: Notation) -> Decimal | None:
+    """A cell's number, even with a unit after it, as in "3 hrs"."""
+    if column is None:
+        return None
+    cell = cells[column]
+    if cell.number is None and cell.rate_pct is None and (count := _COUNT.fullmatch(cell.text.lstrip("@"))):
+        return read_cell(count[1], notation).number
+    return cell.number
+
+
+def _read_label(entry: Entry) -> None:
+    columns, cells = entry.columns, entry.cells
+    texts = [c.text for i in columns.describing if (c := cells[i]).text and columns.kinds[i] in ("", "item")]
+    if not texts:
+        texts = [cell.text for cell in cells if cell.text and cell.number is None]
+    # A cell that spans columns is often repeated in each.
+    entry.label = " ".join(dict.fromkeys(texts))
+    entry.hint = hint_of(entry.label)
+    if entry.hint.kind is Kind.BASE and columns.rate is not None and entry.label == cells[columns.rate].text:
+        is_breakdown = not any(columns.kinds[i] == "item" for i in columns.describing) and columns.ordinal is None
+        entry.hint = entry.hint if is_breakdown else NO_HINT
+
+
+def _read_totals_row(entry: Entry, notation: Notation) -> None:
+    """Rows of the totals keep to no column: take their figures wherever they stand."""
+    numbers = [cell.number for cell in entry.cells if cell.number is not None]
+    if not numbers and len(entry.label) < 60 and (parts := _LABEL_AND_AMOUNT.fullmatch(entry.label)):
+        amount, hint = read_cell(parts[2], notation).number, hint_of(parts[1])
+        if amount is not None and hint.is_sure and not parts[2].isdigit():
+            entry.amount, entry.hint = amount, hint
+        return
+    if not entry.label and entry.rate_pct is not None and not entry.columns.describing:
+        entry.hint = Hint(Kind.BASE, is_sure=True)
+    if not entry.hint.is_sure or not numbers:
+        return
+    if entry.hint.kind in (Kind.TAX, Kind.BASE) and (pair := find_base_and_tax(entry, notation.unit)):
+        entry.base, entry.tax = pair
+        entry.amount, entry.gross, entry.quantity, entry.unit_price = entry.tax, None, None, None
+    elif entry.amount is None and not (entry.quantity is not None and len(numbers) == 1):
+        entry.amount = numbers[-1]
+
+
+def _read_side_by_side(entry: Entry) -> bool:
+    """Read a row under names such as "Previous balance | Subtotal | Tax | Total"."""
+    columns = entry.columns
+    if (columns.quantity is not None and columns.kinds[columns.quantity]) or letters(entry.label) or "%" in entry.label:
+        return False
+    figures = [(hint_of(name), c.number) for name, c in zip(columns.names, entry.cells, strict=True) if c.text]
+    known = [(hint.kind, number) for hint, number in figures if hint.is_sure and number is not None]
+    if len(known) < max(2, len(figures) - 1) or columns.ordinal is not None or columns.rate is not None:
+        return False
+    entry.stated_sums = tuple(number for kind, number in known if kind in SUMS - {Kind.CARRY})
+    entry.tax = next((number for kind, number in known if kind is Kind.TAX), None)
+    entry.role, entry.amount, entry.gross = Role.SUMMARY, known[-1][1], None
+    entry.quantity = entry.unit_price = None
+    return True

@@ -1,0 +1,274 @@
+"""Each item's tax rate, where a column, a mark or the arithmetic of the tax leaves no doubt."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from decimal import ROUND_DOWN, ROUND_HALF_UP, ROUND_UP, Decimal
+from itertools import product
+
+from rowledger.tables.entries import Entry, find_base_and_tax, stated_rate
+from rowledger.tables.rows import Role
+from rowledger.tables.shares import possible_shares
+from rowledger.tables.totals import Totals
+from rowledger.tables.words import Kind, hint_of, letters
+
+_ZERO = Decimal(0)
+_ROUNDINGS = (ROUND_DOWN, ROUND_HALF_UP, ROUND_UP)
+_JAPANESE_RATES = (Decimal(10), Decimal(8))
+_LOCAL_RATE_CURRENCIES = frozenset({"USD", "CAD"})
+"""Where sales tax is set locally, so that any rate with up to three decimals is plausible."""
+_UNTAXED = re.compile(r"非課税|不課税|対象外|免税|^[非不]$|[(\[【][非不][)\]】]")
+_REDUCED = re.compile(r"軽減税率|^軽減?$|[(\[【]軽減?[)\]】]| 軽$")
+_SYMBOL = re.compile(r"[※★☆◆◇†]|^\*+|\*+\)?$")
+_RATE_NOTE = re.compile(r"[(\[](?:税率?|軽減(?:税率)?|VAT ?)?(\d{1,2}(?:\.\d)?) ?%(?:対象分?)?[)\]]")
+
+
+@dataclass(slots=True)
+class _Band:
+    """What the invoice states of one rate."""
+
+    base: Decimal | None = None
+    tax: Decimal | None = None
+
+
+@dataclass(slots=True)
+class _Invoice:
+    items: list[Entry]
+    bands: dict[Decimal, _Band]
+    totals: Totals
+    unit: Decimal
+
+    def tax_on(self, amount: Decimal, rate: Decimal) -> Decimal:
+        return amount * rate / (100 + rate if self.totals.includes_tax else 100)
+
+    def taxes_on(self, items: list[Entry], rate: Decimal, extra: Decimal = _ZERO) -> set[Decimal]:
+        """Every figure that rounding the sum, each row or each unit can give."""
+        levels = [
+            [(Decimal(1), sum((item.value for item in items), extra))],
+            [(Decimal(1), item.value) for item in items],
+            [(q, item.value / q) if (q := item.quantity) else (Decimal(1), item.value) for item in items],
+        ]
+        exact = [[(count, self.tax_on(amount, rate) / self.unit) for count, amount in level] for level in levels]
+        return {
+            sum((count * tax.to_integral_value(rounding) for count, tax in level), _ZERO) * self.unit
+            for level in (exact[:1] if extra else exact)
+            for rounding in _ROUNDINGS
+        }
+
+
+def assign_rates(entries: list[Entry], totals: Totals, currency: str, unit: Decimal) -> tuple[Decimal, ...]:
+    """Set `rate_pct` on the items that it is settled for, and return the rates in play."""
+    items = [entry for entry in entries if entry.role is Role.ITEM]
+    invoice = _Invoice(items, _bands(entries, unit), totals, unit)
+    marks = {item: _read_mark(item, invoice) for item in items}
+    rates = set(invoice.bands) | {item.rate_pct for item in items if item.rate_pct is not None}
+    if totals.tax and not any(invoice.bands):
+        rates |= _implied_rates(invoice, rates, currency, has_marks=any(marks.values()))
+    if totals.tax == 0:
+        rates.add(_ZERO)
+    _read_own_tax(invoice, rates or set(_JAPANESE_RATES if currency == "JPY" else ()))
+    _align_bases(invoice)
+    open_items = [item for item in items if item.rate_pct is None]
+    if open_items and rates and not _settle_by_marks(invoice, open_items, marks, sorted(rates, reverse=True)):
+        rates |= _settle_by_search(invoice, open_items, sorted(rates))
+    for item in items:
+        if item.rate_pct is None and marks[item] == "reduced" and currency == "JPY":
+            item.rate_pct = _JAPANESE_RATES[1]
+    for entry in entries:
+        if entry.role is not Role.ITEM:
+            entry.rate_pct = stated_rate(entry) if entry.role is Role.TAX else None
+    settled = {item.rate_pct for item in items if item.rate_pct is not None}
+    if all(item.rate_pct is not None for item in items) and not totals.missing:
+        rates = set(invoice.bands)
+    return tuple(sorted(rates | settled))
+
+
+def _bands(entries: list[Entry], unit: Decimal) -> dict[Decimal, _Band]:
+    """The base and tax of each rate, from wherever they are printed."""
+    bands: dict[Decimal, _Band] = defaultdict(_Band)
+    charged: dict[Decimal, Decimal] = defaultdict(Decimal)
+    for entry in entries:
+        if entry.role not in (Role.TAX, Role.SUMMARY, Role.OTHER) or entry.amount is None:
+            continue
+        rate = stated_rate(entry)
+        if rate is None:
+            continue
+        if entry.role is Role.TAX:
+            charged[rate] += entry.value
+        if entry.role is Role.TAX or (entry.hint.kind in (Kind.TAX, Kind.BASE) and entry.role is Role.SUMMARY):
+            is_base = entry.tax is None and entry.role is not Role.TAX
+            base, tax = (entry.amount, None) if is_base else (entry.base, entry.amount)
+        elif entry.role is Role.OTHER and (pair := find_base_and_tax(entry, unit)):
+            base, tax = pair
+        else:
+            continue
+        if base or tax or not rate:
+            band = bands[rate]
+            band.base, band.tax = band.base if base is None else base, band.tax if tax is None else tax
+    for rate, tax in charged.items():
+        bands[rate].tax = tax
+    return dict(bands)
+
+
+def _read_mark(item: Entry, invoice: _Invoice) -> str:
+    """Set the rate where the row says it in words; otherwise return its mark, whose meaning is still open."""
+    if item.rate_pct is not None:
+        return ""
+    columns = item.columns
+    code = item.cells[columns.rate].text if columns.rate is not None else ""
+    against_amount = item.cells[columns.amount].mark if columns.amount is not None else ""
+    texts = [text for text in (code, against_amount, *(text for _, text in item.fields)) if text]
+    for text in texts:
+        if _UNTAXED.search(text) or (text == code and "UNTAXED" in hint_of(text).groups):
+            item.rate_pct = _ZERO
+            return ""
+        if (note := _RATE_NOTE.search(text)) and Decimal(note[1]) in invoice.bands and item.value > 0:
+            item.rate_pct = Decimal(note[1])
+            return ""
+    if any(_REDUCED.search(text) for text in texts):
+        return "reduced"
+    symbol = next((found[0] for text in texts if (found := _SYMBOL.search(text))), "")
+    return symbol or letters(code) or letters(against_amount)
+
+
+def _implied_rates(invoice: _Invoice, known: set[Decimal], currency: str, *, has_marks: bool) -> set[Decimal]:
+    """The rate of a tax row that prints none: the shortest decimal that reproduces the tax."""
+    totals, tax = invoice.totals, invoice.totals.tax or _ZERO
+    items = [item for item in invoice.items if item.rate_pct != 0]
+    base = sum((item.value for item in items), totals.missing) - (tax if totals.includes_tax else 0)
+    if currency == "JPY":
+        for rate in (*_JAPANESE_RATES, Decimal(5)):
+            if not has_marks and tax in invoice.taxes_on(items, rate, totals.missing):
+                return {rate}
+        return set() if items and all(item.rate_pct for item in items) else set(_JAPANESE_RATES)
+    if any(known) or not base or not 0 < tax / base < 1:
+        return set()
+    for places in range(4 if currency in _LOCAL_RATE_CURRENCIES else 2):
+        rate = round(tax / base * 100, places)
+        exact = invoice.tax_on(base + (tax if totals.includes_tax else 0), rate)
+        if abs(exact - tax) <= invoice.unit / 2 or (not places and tax in invoice.taxes_on(items, rate)):
+            return {rate}
+        if abs(exact - tax) < invoice.unit and abs(base) > 10**places * 2000 * invoice.unit:
+            return {rate}
+    return set()
+
+
+def _read_own_tax(invoice: _Invoice, rates: set[Decimal]) -> None:
+    """Take the rate from a row's own tax, if just one rate gives it."""
+    for item in invoice.items:
+        tax = item.tax if item.gross is None else item.gross - item.value
+        if item.rate_pct is not None or tax is None or not item.value:
+            continue
+        candidates = rates | {_ZERO} if any(rates) else {(tax / item.value * 100).to_integral_value()}
+        fitting = [rate for rate in candidates if abs(invoice.tax_on(item.value, rate) - tax) < invoice.unit]
+        if len(fitting) == 1 and 0 <= fitting[0] < 100:
+            item.rate_pct = fitting[0]
+
+
+def _align_bases(invoice: _Invoice) -> None:
+    """A breakdown may give net bases for gross items, or the reverse: restate them as the items are."""
+    for rate, band in invoice.bands.items():
+        if rate and band.base and band.tax:
+            is_gross = abs(band.base * rate / (100 + rate) - band.tax) < abs(band.base * rate / 100 - band.tax)
+            net = sum((item.value for item in invoice.items), invoice.totals.missing)
+            if (
+                is_gross != bool(invoice.totals.includes_tax)
+                and sum(b.base or 0 for b in invoice.bands.values()) != net
+            ):
+                band.base += -band.tax if is_gross else band.tax
+
+
+def _settle_by_marks(invoice: _Invoice, items: list[Entry], marks: dict[Entry, str], rates: list[Decimal]) -> bool:
+    """Give rows of one mark one rate, unmarked rows included, if just one way of doing so agrees with the tax."""
+    kinds = sorted({marks[item] for item in items})
+    choices = list(dict.fromkeys([*rates, _ZERO]))
+    if len(choices) ** len(kinds) > 100:
+        return False
+    ways = [dict(zip(kinds, chosen, strict=True)) for chosen in product(choices, repeat=len(kinds))]
+    discounts = [item for item in items if item.value < 0 and not marks[item]]
+    # A discount on the whole invoice is shared among the rates, and so has none of its own.
+    for shared in ([], discounts) if discounts and len(rates) > 1 else ([],):
+        rest = [item for item in items if item not in shared]
+        agreeing = [way for way in ways if _agrees(invoice, {item: way[marks[item]] for item in rest}, shared)]
+        if len(agreeing) == 1 and (not shared or any(marks.values()) or not rest):
+            for item in rest:
+                item.rate_pct = agreeing[0][marks[item]]
+            return True
+    return False
+
+
+def _agrees(invoice: _Invoice, proposed: dict[Entry, Decimal], shared: list[Entry]) -> bool:
+    """Whether the printed bases, or else the printed tax, come out with these rates."""
+    groups: dict[Decimal, list[Entry]] = {rate: [] for rate in invoice.bands}
+    for item in invoice.items:
+        if (rate := proposed.get(item, item.rate_pct)) is not None:
+            groups.setdefault(rate, []).append(item)
+    if shared:
+        return _agrees_but_for(invoice, groups, sum((item.value for item in shared), _ZERO))
+    missing = invoice.totals.missing
+    return any(_agrees_exactly(invoice, groups, {rate: missing}) for rate in (list(groups) if missing else [_ZERO]))
+
+
+def _agrees_exactly(invoice: _Invoice, groups: dict[Decimal, list[Entry]], lost: dict[Decimal, Decimal]) -> bool:
+    taxed = [band for rate, band in invoice.bands.items() if rate]
+    if taxed and all(band.base is not None for band in taxed):
+        return all(
+            sum((item.value for item in groups[rate]), lost.get(rate, _ZERO)) == band.base
+            for rate, band in invoice.bands.items()
+            if band.base is not None
+        )
+    possible = {_ZERO}
+    for rate, items in groups.items():
+        taxes = invoice.taxes_on(items, rate, lost.get(rate, _ZERO)) if rate else {_ZERO}
+        band = invoice.bands.get(rate)
+        if band and band.tax is not None and len(taxed) > 1 and band.tax not in taxes:
+            return False
+        possible = {before + tax for before in sorted(possible)[:200] for tax in taxes}
+    return invoice.totals.tax in possible
+
+
+def _agrees_but_for(invoice: _Invoice, groups: dict[Decimal, list[Entry]], discount: Decimal) -> bool:
+    """Whether each rate's tax falls short by no more than its tax on the discount."""
+    for rate, items in groups.items():
+        band, amount = invoice.bands.get(rate, _Band()), sum((item.value for item in items), _ZERO)
+        if band.base is not None:
+            fits = discount <= band.base - amount <= 0
+        elif band.tax is not None:
+            gap = band.tax - invoice.tax_on(amount, rate)
+            fits = invoice.tax_on(discount, rate) - invoice.unit <= gap <= invoice.unit
+        else:
+            fits = not items
+        if not fits:
+            return False
+    return True
+
+
+def _settle_by_search(invoice: _Invoice, items: list[Entry], rates: list[Decimal]) -> set[Decimal]:
+    """Settle the rows that have one rate in every way of reaching the breakdown. Returns {0} if some are untaxed."""
+    net = sum((item.value for item in invoice.items), _ZERO)
+    taxed = [rate for rate in rates if rate]
+    ranges: list[tuple[Decimal, Decimal]] = []
+    for rate in taxed:
+        band = invoice.bands.get(rate, _Band())
+        tax = invoice.totals.tax if len(taxed) == 1 else band.tax
+        known = sum((item.value for item in invoice.items if item.rate_pct == rate), _ZERO)
+        if band.base is not None:
+            ranges.append((band.base - known, band.base - known))
+        elif tax is not None:
+            per_unit = invoice.tax_on(Decimal(1), rate)
+            slack = len(invoice.items) * invoice.unit
+            ranges.append(((tax - slack) / per_unit - known, (tax + slack) / per_unit - known))
+        else:
+            return set()
+    rest = sum((item.value for item in items), _ZERO)
+    untaxed = rest - sum(high for _, high in ranges), rest - sum(low for low, _ in ranges)
+    has_untaxed = not untaxed[0] <= 0 <= untaxed[1]
+    if invoice.totals.missing or not taxed:
+        return set()
+    if has_untaxed or _ZERO in rates:
+        taxed.append(_ZERO)
+        ranges.append(untaxed)
+    for item, shares in zip(items, possible_shares([item.value for item in items], ranges), strict=False):
+        if len(shares) == 1:
+            item.rate_pct = taxed[shares[0]]
+    return {_ZERO} if has_untaxed and untaxed[0] * net > 0 else set()

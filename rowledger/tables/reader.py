@@ -1,0 +1,92 @@
+"""The steps of reading an invoice's tables, in order."""
+
+from decimal import Decimal
+
+from rowledger.errors import InputError
+from rowledger.money import currency_decimals
+from rowledger.records import Invoice
+from rowledger.tables.cells import Notation, find_notation
+from rowledger.tables.columns import Columns, find_columns
+from rowledger.tables.context import add_context
+from rowledger.tables.covers import mark_repeats
+from rowledger.tables.entries import Entry, read_entry
+from rowledger.tables.rates import assign_rates
+from rowledger.tables.rows import Reading, Role, Row
+from rowledger.tables.sheets import find_sheets
+from rowledger.tables.sums import mark_sums
+from rowledger.tables.totals import settle_totals
+from rowledger.tables.words import names_credit_note
+
+
+def read_tables(invoice: Invoice) -> Reading:
+    """Give every printed row its role, amount, rate and context.
+
+    The result depends on the invoice alone. A table that makes no sense raises nothing: its rows get `Role.OTHER`.
+    """
+    notation = find_notation(invoice.tables, _decimals(invoice.currency))
+    entries = _read_entries(invoice, notation)
+    mark_sums(entries, invoice.total, notation.unit)
+    add_context(entries)
+    mark_repeats(entries, invoice.total)
+    totals = settle_totals(entries, invoice.total, notation.unit)
+    rates = assign_rates(entries, totals, invoice.currency.strip().upper(), notation.unit)
+    unproven = {(t, r) for t, table in enumerate(invoice.tables) for r in table.unproven_rows}
+    return Reading(
+        rows=tuple(_row(entry, is_proven=entry.key not in unproven) for entry in entries),
+        total=totals.total,
+        includes_tax=totals.includes_tax,
+        rates_pct=rates,
+        missing=totals.missing,
+        is_credit_note=_is_credit_note(entries, totals.total),
+    )
+
+
+def _decimals(currency: str) -> int:
+    try:
+        return currency_decimals(currency)
+    except InputError:
+        return 2
+
+
+def _read_entries(invoice: Invoice, notation: Notation) -> list[Entry]:
+    found = find_sheets(invoice.tables, notation)
+    printed = {abs(c.number) for sheet in found.sheets for row in sheet.rows for c in row.cells if c.number}
+    printed |= {invoice.total} if invoice.total else set()
+    layouts = {sheet: find_columns(sheet, printed, notation.unit) for sheet in found.sheets}
+    entries = [read_entry(row, columns, notation) for sheet, columns in layouts.items() for row in sheet.rows]
+    entries += [read_entry(row, layouts[sheet], notation) for row, sheet in found.titles]
+    no_columns = Columns((), ())
+    entries += [Entry(row.key, row.cells, no_columns, Role.HEADER) for row in found.headers]
+    entries.sort(key=lambda entry: entry.key)
+    for position, entry in enumerate(entries):
+        entry.position = position
+    return entries
+
+
+def _is_credit_note(entries: list[Entry], total: Decimal | None) -> bool:
+    if (total if total is not None else sum(entry.value for entry in entries if entry.role is Role.ITEM)) < 0:
+        return True
+    titles = (Role.OTHER, Role.HEADING, Role.SUBTOTAL, Role.TOTAL)
+    first_item = next((entry.position for entry in entries if entry.role is Role.ITEM), len(entries))
+    labels = [entry.label for entry in entries[:first_item] if entry.role in titles]
+    labels += [entry.label for entry in entries if entry.role is Role.TOTAL]
+    labels += [name for entry in entries[:1] for name in entry.columns.names]
+    return any(map(names_credit_note, labels))
+
+
+def _row(entry: Entry, *, is_proven: bool) -> Row:
+    is_item = entry.role is Role.ITEM
+    words = [text for _, text in entry.fields] if is_item else [entry.label]
+    return Row(
+        *entry.key,
+        role=entry.role,
+        text=" ".join(words) or " ".join(cell.text for cell in entry.cells if cell.text),
+        amount=entry.amount,
+        gross=entry.gross,
+        quantity=entry.quantity,
+        unit_price=entry.unit_price,
+        rate_pct=entry.rate_pct,
+        heading=entry.heading,
+        fields=entry.fields if is_item else (),
+        is_proven=is_proven,
+    )

@@ -1,0 +1,256 @@
+"""The foot of the invoice: which rows are its tax, what its total is, and whether the items reach it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+
+from rowledger.tables.entries import Entry, find_base_and_tax, stated_rate
+from rowledger.tables.rows import Role
+from rowledger.tables.words import Kind, is_charge, says_tax_included
+
+_ZERO = Decimal(0)
+_HIGHEST_RATE = 28
+_FOOT = 6
+"""Rows that may stand between the subtotal and the total."""
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """`tax` is None where none is printed or implied."""
+
+    total: Decimal | None
+    tax: Decimal | None
+    includes_tax: bool | None
+    missing: Decimal = _ZERO
+
+
+def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Decimal) -> Totals:
+    """Leave the role of tax at one place, name the total, and compare the items with it."""
+    figures = [entry for entry in entries if entry.amount is not None]
+    _find_unnamed_tax(figures, unit)
+    _find_unnamed_adjustments(figures, unit)
+    _drop_repeated_withholding(figures)
+    sums = [e for e in figures if e.role in (Role.SUBTOTAL, Role.TOTAL) and e.covers.start <= e.position]
+    printed = {e.value for e in sums} | {v for e in figures for v in e.stated_sums}
+    printed |= {e.gross for e in sums if e.gross is not None} | ({stated_total} if stated_total is not None else set())
+    net = _sum(figures, Role.ITEM)
+    rounding = _sum(figures, Role.ROUNDING)
+    withheld = abs(_sum(figures, Role.WITHHOLDING))
+    settled = [
+        e.value for e in figures if e.role is Role.SUMMARY and e.hint.kind in (Kind.BALANCE, Kind.DEPOSIT, Kind.CARRY)
+    ]
+    offsets = {_ZERO, withheld, withheld - sum(settled), withheld + sum(map(abs, settled))}
+    grosses = {value + offset for value in printed for offset in offsets}
+    taxes = _choose_tax_rows(figures, {gross - net - rounding for gross in grosses})
+    tax = sum((entry.value for entry in taxes), _ZERO) if taxes else None
+    says_included = _says_included(figures, taxes)
+    if tax and net + rounding + tax in grosses and (not says_included or net + rounding not in printed):
+        totals = Totals(net + rounding + tax, tax, False)
+    elif tax and net + rounding in grosses and (says_included or _holds_tax(net, taxes, sums, unit)):
+        totals = Totals(net + rounding, tax, True)
+    elif tax:
+        totals = _unbalanced(figures, sums, net + rounding, tax, says_included, stated_total)
+    else:
+        totals = _without_tax_rows(figures, sums, net + rounding, grosses, says_included, stated_total)
+    _name_the_total(sums, totals)
+    return totals
+
+
+def _sum(entries: list[Entry], role: Role) -> Decimal:
+    return sum((entry.value for entry in entries if entry.role is role), _ZERO)
+
+
+def _foot(figures: list[Entry]) -> tuple[Entry, list[Entry]] | None:
+    """The last sum that a later one takes in, and the few rows between the two."""
+    sums = [i for i, e in enumerate(figures) if e.covers and e.covers.stop == e.position and e.role is not Role.CARRY]
+    for upper, lower in reversed(list(pairwise(sums))):
+        between = figures[upper + 1 : lower]
+        if 0 < len(between) <= _FOOT and figures[lower].covers.start <= figures[upper].covers.start:
+            return figures[upper], between
+    return None
+
+
+def _find_unnamed_tax(figures: list[Entry], unit: Decimal) -> None:
+    """Tax in unknown words: a row between subtotal and total that is a plausible share of the subtotal."""
+    if any(entry.role is Role.TAX for entry in figures):
+        return
+    subtotal, between = _foot(figures) or (None, [])
+    base = subtotal.value if subtotal else _ZERO
+    plain = [e for e in between if e.role is Role.ITEM and not e.is_priced and e.value * base > 0]
+    plain = [entry for entry in plain if not is_charge(entry.label)]
+    rated = [entry for entry in plain if (rate := stated_rate(entry)) and rate <= _HIGHEST_RATE]
+    for entry in rated:
+        if pair := find_base_and_tax(entry, unit):
+            entry.base, entry.amount = pair
+    implied = sum((entry.value * 100 / (stated_rate(entry) or 1) for entry in rated), _ZERO)
+    if rated and abs(implied) <= abs(base + _sum(between, Role.ITEM)) * Decimal("1.01"):
+        found = rated
+    else:
+        found = [entry for entry in plain[-1:] if _is_round_share(entry.value, base, unit)]
+    for entry in found:
+        entry.role = Role.TAX
+
+
+def _is_round_share(part: Decimal, base: Decimal, unit: Decimal) -> bool:
+    if not base or not 0 < part / base * 100 <= _HIGHEST_RATE:
+        return False
+    return abs(base * round(part / base, 3) - part) <= unit
+
+
+def _find_unnamed_adjustments(figures: list[Entry], unit: Decimal) -> None:
+    """Right after the tax, a few cents are rounding, and a deducted share of the subtotal is withholding."""
+    for above, entry in pairwise(figures):
+        if above.role is Role.TAX and entry.role is Role.ITEM and not entry.is_priced and entry.value:
+            if abs(entry.value) < 1 and unit < 1:
+                entry.role = Role.ROUNDING
+            elif entry.value * above.value < 0 and stated_rate(entry) and not is_charge(entry.label):
+                entry.role = Role.WITHHOLDING
+
+
+def _drop_repeated_withholding(figures: list[Entry]) -> None:
+    rows = [entry for entry in figures if entry.role is Role.WITHHOLDING]
+    if len(rows) > 1 and abs(rows[-1].value) == sum(abs(row.value) for row in rows[:-1]):
+        rows[-1].role = Role.SUMMARY
+
+
+def _choose_tax_rows(figures: list[Entry], fitting: set[Decimal]) -> list[Entry]:
+    """Of the places where tax is printed, keep the one that adds up, tells the rates apart, and is in the totals."""
+    blocks = _tax_blocks(figures)
+    versions = [version for block in blocks for version in _versions(block)]
+    if len(blocks) > 1:
+        versions.append([row for block in blocks for row in _versions(block)[0] if row.hint.kind is not Kind.BASE])
+    # A tax figure in a row of several totals serves only where tax has no row of its own.
+    beside = [e for e in figures if e.tax and (e.stated_sums or e.role in (Role.SUBTOTAL, Role.TOTAL))]
+    if not versions and beside:
+        row = max(reversed(beside), key=lambda entry: (entry.tax in fitting, abs(entry.tax or 0)))
+        row.amount, row.gross = row.tax, None
+        versions = [[row]]
+
+    def rank(version: list[Entry]) -> tuple[bool, bool, Decimal, int, bool, int]:
+        tax = sum((row.value for row in version), _ZERO)
+        is_one_place = any(version[0] in block and version[-1] in block for block in blocks) if version else False
+        is_named = all(row.hint.kind is not Kind.BASE for row in version)
+        rates = len({stated_rate(row) for row in version})
+        return bool(tax) and tax in fitting, is_one_place, abs(tax), rates, is_named, -len(version)
+
+    chosen = max(versions, key=rank, default=[])
+    for entry in figures:
+        if entry.role is Role.TAX:
+            entry.role, entry.tax = Role.SUMMARY, entry.value
+    for entry in chosen:
+        entry.role = Role.TAX
+    return chosen
+
+
+def _tax_blocks(figures: list[Entry]) -> list[list[Entry]]:
+    """Runs of tax rows with no item, total or change of table between them."""
+    blocks: list[list[Entry]] = []
+    is_open = False
+    for entry in figures:
+        if entry.role is Role.TAX and entry.value:
+            if not is_open or entry.key.table_idx != blocks[-1][-1].key.table_idx:
+                blocks.append([])
+            blocks[-1].append(entry)
+            is_open = True
+        elif entry.role in (Role.ITEM, Role.TOTAL):
+            is_open = False
+    return blocks
+
+
+def _versions(block: list[Entry]) -> list[list[Entry]]:
+    """A block that also prints its own sum is two versions of the tax."""
+    total = sum((row.value for row in block), _ZERO)
+    is_pair = len(block) == 2 and all(row.hint.kind is Kind.TAX for row in block)
+    rates = [stated_rate(row) for row in block]
+    if is_pair and None not in rates and block[0].label != block[1].label:
+        return [block]  # Two taxes that happen to be equal, such as CGST and SGST.
+    whole = next((row for row in (block[0], block[-1]) if len(block) > 1 and 2 * row.value == total), None)
+    return [block] if whole is None else [[whole], [row for row in block if row is not whole], block][: 2 + is_pair]
+
+
+def _says_included(figures: list[Entry], taxes: list[Entry]) -> bool | None:
+    """What the header, or else the tax row, says about the items."""
+    layouts = dict.fromkeys(entry.columns for entry in figures if entry.role is Role.ITEM)
+    said = next((columns.includes_tax for columns in layouts if columns.includes_tax is not None), None)
+    if said is None and any("INCLUDED" in row.hint.groups or "内税" in row.label for row in taxes):
+        return True
+    return said
+
+
+def _holds_tax(amount: Decimal, taxes: list[Entry], sums: list[Entry], unit: Decimal) -> bool:
+    """Whether the items' sum is the end of the invoice, or the tax is what that sum contains."""
+    rate = stated_rate(taxes[0])
+    tax = sum((row.value for row in taxes), _ZERO)
+    if rate and len(taxes) == 1 and abs(amount * rate / 100 - tax) <= unit:
+        return False
+    if rate and abs(amount * rate / (100 + rate) - tax) <= unit:
+        return True
+    return bool(sums) and sums[-1].value == amount and sums[-1].hint.kind is not Kind.SUBTOTAL
+
+
+def _last_total(figures: list[Entry], sums: list[Entry], stated_total: Decimal | None) -> Decimal | None:
+    """The largest printed sum, with any withholding above it added back."""
+    payments = (e.position for e in figures if e.role is Role.SUMMARY and e.hint.kind is Kind.BALANCE and e.value)
+    first_item = next((e.position for e in figures if e.role is Role.ITEM), 0)
+    end = next((position for position in payments if position > first_item), None)
+    own = [entry for entry in sums if end is None or entry.position < end]
+    withholding = [entry for entry in figures if entry.role is Role.WITHHOLDING]
+    values = [e.value + sum(abs(w.value) for w in withholding if w.position < e.position) for e in own]
+    return max(values, key=abs, default=stated_total)
+
+
+def _unbalanced(
+    figures: list[Entry],
+    sums: list[Entry],
+    net: Decimal,
+    tax: Decimal,
+    says_included: bool | None,
+    stated_total: Decimal | None,
+) -> Totals:
+    """The totals of an invoice whose items and tax do not reach any printed sum."""
+    total = _last_total(figures, sums, stated_total)
+    printed = {entry.value for entry in sums}
+    if total is None or total == net:
+        return Totals(net if says_included else net + tax, tax, bool(says_included))
+    if says_included:
+        return Totals(total, tax, True, total - net)
+    last_tax = max(entry.position for entry in figures if entry.role is Role.TAX)
+    if total - tax not in printed and sums and sums[-1].position < last_tax and sums[-1].hint.kind is Kind.SUBTOTAL:
+        return Totals(total + tax, tax, False, total - net)
+    return Totals(total, tax, False, _ZERO if net in printed and total - tax not in printed else total - tax - net)
+
+
+def _without_tax_rows(
+    figures: list[Entry],
+    sums: list[Entry],
+    net: Decimal,
+    grosses: set[Decimal],
+    says_included: bool | None,
+    stated_total: Decimal | None,
+) -> Totals:
+    items = [entry for entry in figures if entry.role is Role.ITEM]
+    own_tax = sum((item.gross - item.value for item in items if item.gross is not None), _ZERO)
+    total = _last_total(figures, sums, stated_total)
+    if own_tax and (total in (None, net) or net + own_tax in grosses):
+        return Totals(net + own_tax, own_tax, False)
+    if total is None:
+        return Totals(None, None, says_included)
+    if any(entry.hint.kind is Kind.TAX and entry.role is Role.SUMMARY for entry in figures):
+        return Totals(net if net in grosses else total, _ZERO, False, _ZERO if net in grosses else total - net)
+    if total == net and stated_total is not None and not says_included:
+        total = max(total, stated_total, key=abs)
+    is_net_printed = any(entry.value == net for entry in sums)
+    could_be_tax = net and 0 < (total - net) / net * 100 <= _HIGHEST_RATE
+    if could_be_tax and not says_included and (is_net_printed or not sums):
+        return Totals(total, total - net, False)
+    if says_included is None and sums:
+        says_included = says_tax_included(sums[-1].hint)
+    return Totals(net, None, says_included) if net in grosses else Totals(total, None, says_included, total - net)
+
+
+def _name_the_total(sums: list[Entry], totals: Totals) -> None:
+    """A sum that equals the total is the total, unless it calls itself a subtotal."""
+    same = [entry for entry in sums if entry.value == totals.total and entry.role is Role.SUBTOTAL]
+    for entry in same[-1:]:
+        if entry.hint.kind is not Kind.SUBTOTAL:
+            entry.role = Role.TOTAL

@@ -1,0 +1,117 @@
+"""The words that hint at what a row or a column is. Lower case, without accents; `_` joins the words of a phrase."""
+
+# A label counts as certain only when it is made of nothing but these words and FILLER.
+SUBTOTAL = """
+    subtotal subtotals sub_total zwischensumme zwischentotal teilsumme sous_total subtotale subtotaal tussentotaal
+    delsumma delsum mellemsum valisumma 小計 中計 小计 소계
+"""
+SUM = """
+    total totals sum summe gesamt gesamtsumme gesamtbetrag totale totaal totaalbedrag totalt summa i_alt ialt yhteensa
+    suma soma razem celkem итого 合計 計 合计 합계
+"""
+PAYABLE = """
+    grand_total due payable to_pay rechnungsbetrag rechnungssumme rechnungstotal endbetrag endsumme zahlbetrag
+    zu_zahlen zahlender a_payer da_pagare te_betalen te_voldoen a_pagar att_betala a_betale at_betale til_betaling
+    maksettava do_zapłaty 総計 総合計 総額 請求額 請求金額 支払額 支払金額 振込額 振込金額 买单 总计 價稅合計 价税合计
+"""
+NET = """
+    net netto nettobetrag nettosumme nettowert gesamtnetto warenwert positionssumme ht imponibile neto nettobelopp
+    veroton 税抜 税抜き 税別 本体 本体価格 買上額 買上 売上額 공급가액
+"""
+GROSS = "gross brutto bruttobetrag bruttosumme ttc bruto lordo verollinen 税込 税込み"
+BASE = """
+    taxable base basis bemessungsgrundlage grondslag grunnlag underlag momsgrundlag momsunderlag
+    対象額 対象金額 対象計 対象合計 対象小計 課税標準額
+"""
+TAX = """
+    tax taxes vat v_a_t gst hst pst qst cgst sgst igst sst ust u_st mwst mw_st umsatzsteuer mehrwertsteuer steuer
+    steuerbetrag tva t_v_a tps tvq taxe iva i_v_a igic imposta impuesto impuestos btw b_t_w moms mva merverdiavgift
+    mervardesskatt alv vsk dph kdv ppn ндс 消費税 地方消費税 税額 税 内税 外税 税金 税额 增值税 營業稅 부가세 세액
+"""
+INCLUDED = """
+    incl inc including includes included inclusive with after of_which inkl inklusive davon darin enthalten enthaltene
+    dont compris comprise inclusa incluso incluido di_cui con inclusief waarvan varav heraf herav 内 うち 込 込み 含む
+"""
+EXCLUDED = """
+    excl ex excluding exclusive before without pre exkl ekskl eks ohne vor hors escluso esclusa sin exclusief 抜 抜き 別
+"""
+WITHHOLDING = """
+    withholding withheld wht tds quellensteuer bauabzugsteuer retenue ritenuta retencion irpf retencao
+    源泉 源泉徴収 源泉所得税 源泉税 所得税 復興特別所得税
+"""
+ROUNDING = """
+    rounding round_off rounded_off rundung rundungsdifferenz rundungsbetrag arrondi arrotondamento afronding redondeo
+    avrundning oresavrundning oresutjamning avrunding øreavrunding afrunding øreafrunding pyoristys 端数
+    端数調整 端数処理
+"""
+CARRY = """
+    carried_forward brought_forward carried_over carry_over carry_forward c_f b_f ubertrag report a_reporter riporto
+    a_riportare transport overdracht suma_y_sigue suma_anterior overført 繰越 繰り越し
+"""
+BALANCE = """
+    previous_balance prior_balance opening_balance balance_forward outstanding_balance past_due previous_invoice
+    previous_bill last_bill payment_received payments_received payments paid saldovortrag vorsaldo alter_saldo
+    zahlungseingang bezahlt gezahlt solde_precedent solde_anterieur deja_paye deja_regle saldo_precedente
+    saldo_anterior vorig_saldo betaald pagato pagado betalt 前回 前月 先月 入金 残高 未払 領収済 支払済
+"""
+DEPOSIT = """
+    deposit prepaid prepayment advance payment retainer anzahlung abschlag abschlagszahlung vorauszahlung acompte
+    acconto aanbetaling voorschot anticipo forskott forskudd 前受金 前受 前払金 内金 手付金 着手金 預り金 預かり金 充当
+"""
+PAGE = "page seite pagina blad sida side 頁 ページ 次頁 前頁 次葉 前葉"
+UNTAXED = """
+    exempt zero_rated non_taxable tax_free no_vat out_of_scope reverse_charge steuerfrei exonere esente vrijgesteld
+    exento momsfri 非課税 不課税 対象外 免税 課税対象外
+"""
+FILLER = """
+    amount amounts value invoice order sales state county city local goods items lines charges current new credit
+    balance rate rated standard reduced on at of to from the for this next less plus add now thank you applied
+    betrag zzgl zuzuglich abzgl abzuglich gesetzl gesetzliche auf aus von bereits montant de du la a le general source
+    importo documento fattura d bedrag over importe factura belopp beløp att eur usd gbp chf jpy sek nok dkk cad aud
+    金額 額 円 等 ご 御 お 今回 今月 当月 差引 分 率 税率 軽減 標準 課税 対象 及び へ より から の 請求 調整
+"""
+
+# Rows that are billed although they stand among the totals, or belong to no section.
+CHARGE = r"""
+    discount|rebate|coupon|shipping|freight|deliver|postage|carriage|handling|surcharge|\bfees?\b|service
+    |\btip\b|gratuity
+    |rabat|nachlass|skonto|versand|fracht|porto|zuschlag|gebuhr|remise|frais|\bport\b|sconto|spese|cassa|korting|kosten
+    |descuento|envio|frakt|fragt|値引|割引|手数料|送料|諸経費|諸掛|管理費|サービス料|調整|端数
+"""
+# Labels of numbers that are no money.
+REFERENCE = r"""
+    .{0,12}(番号|コード|期限|期日|発行日|請求日)|(普通|当座)(預金)?|tel|fax|iban|bic|swift|sort\ code|phone
+    |date|due\ date
+    |(invoice|customer|account|order|po|vat|tax|routing|client|reference|registration)\ (no|nr|number|id|ref|code|date)
+    |\w*(nummer|datum)|(rechnungs|kunden|konto|bestell)\ ?nr
+"""
+CREDIT_NOTE = r"""
+    credit\ (note|memo)|total\ credit$|net\ credit$|^gutschrift$|rechnungskorrektur|stornorechnung
+    |^(facture\ d\ )?avoir\b
+    |nota\ (di|de)\ credito|credit\ ?nota|kreditnota|kreditfaktura|hyvityslasku|返還請求書|返品伝票|赤伝
+    |クレジットノート
+"""
+
+# Column names, tried in this order.
+COLUMNS = {
+    "account": r"口座|銀行|金融機関|\biban\b|\bbic\b|\bbank\b|sort code|account (no|number)|kontonummer",
+    "ordinal": r"^(no|nr|n|番号|項番|行|連番|line|line no|pos|position|item no|s no|sr no|ligne|riga|regel|rad)$",
+    "remarks": r"備考|メモ|注記|remark|\bnotes?\b|comment|bemerk|anmerk|hinweis|remarque|observa|opmerk",
+    "price": r"単価|单价|단가|unit (price|cost|rate)|^(price|rate|each)$|einzelpreis|^(e |stuck)?preis$|unitai?r|^p u\b"
+    r"|^(prix|prezzo|prijs|precio|pris|a pris|cena)$|(stuk|eenheids)prijs|(enheds|enhets|styck)pris|\bper\b",
+    "quantity": r"数量|個数|^(数|時間|工数|件数|人数|日数|回数)$|수량|^(qty|quantity|hours|hrs|days|units|menge|anzahl"
+    r"|stunden|qte|quantite|quantita|qta|q ta|aantal|cantidad|cant|antal|antall|maara|ilosc)\b",
+    "unit": r"^(単位|单位|unit|uom|einheit|me|unite|unita|u m|um|eenheid|unidad|enhet|enhed)$",
+    "rate": r"税率|税区分?$|課税区分|軽減|(tax|vat|gst) (rate|code|category)|satz$|taux|aliquota|tarief|sats$",
+    "code": r"番号|コード|品番|型番|伝票|\b(no|nr|number|id|code|sku|ref|reference|year)$|nummer$|^cod(ice|igo)",
+    "date": r"日$|日付|年月|期間|\bdate\b|datum|^data$|fecha|^dato$|period",
+    "balance": r"残高|balance$|saldo|solde|累計|cumulative",
+    "credit": r"^(credits?|haben|avoir|avere|haber|kredit|payments?|貸方|入金|返品)( amount|金?額)?$",
+    "discount": r"^(discount|disc|rabatt?|remise|sconto|korting|descuento|dto|値引き?額?|割引[額率]?)$",
+    "amount": r"金額|金额|금액|額$|^(小?計|料金|借方)$|合計|税抜|税込|amount|total"
+    r"|^(net|gross|value|cost|sum|debits?|charges?)$"
+    r"|betrag|summe|gesamt|netto|brutto|^soll$|montant|importo|^dare$|bedrag|totaal|importe|belopp|beløp|beløb|summa",
+    "item": r"品名|品目|項目|内容|摘要|名称|件名|内訳|明細|descri"
+    r"|^(item|details?|product|service|particulars)|bezeichnung"
+    r"|beschreibung|leistung|designation|libelle|omschrijving|concepto|beskrivning|beskrivelse",
+}

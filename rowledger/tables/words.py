@@ -1,0 +1,145 @@
+"""What a label's words suggest. They are hints only: arithmetic has the last word."""
+
+import re
+import unicodedata
+from enum import Enum, auto
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from rowledger.tables import vocabulary
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LONGEST_LABEL = 120
+_GROUPS = (
+    *("SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS", "BASE", "TAX", "INCLUDED", "EXCLUDED", "WITHHOLDING"),
+    *("ROUNDING", "CARRY", "BALANCE", "DEPOSIT", "PAGE", "UNTAXED", "FILLER"),
+)
+_SUM_GROUPS = frozenset({"SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS"})
+
+
+class Kind(Enum):
+    """What a label may name."""
+
+    NONE = auto()
+    SUBTOTAL = auto()
+    TOTAL = auto()
+    CARRY = auto()
+    BASE = auto()
+    """The amount taxed at one rate."""
+    TAX = auto()
+    WITHHOLDING = auto()
+    ROUNDING = auto()
+    BALANCE = auto()
+    """An earlier balance, or a payment."""
+    DEPOSIT = auto()
+    REFERENCE = auto()
+
+
+SUMS = frozenset({Kind.SUBTOTAL, Kind.TOTAL, Kind.CARRY})
+
+
+class Hint(NamedTuple):
+    """`is_sure` holds for "Total VAT", which has no other word, and not for "Total Care Plan"."""
+
+    kind: Kind = Kind.NONE
+    is_sure: bool = False
+    groups: frozenset[str] = frozenset()
+    """The lists of `vocabulary` that its words are on."""
+
+
+NO_HINT = Hint()
+
+
+@lru_cache(maxsize=1 << 14)
+def letters(text: str) -> str:
+    """Only the words: lower case, without accents, and without the spaces that pad Japanese."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text[:_LONGEST_LABEL].casefold()))
+    words = re.sub(r"[\W\d_]+", " ", unicodedata.normalize("NFC", bare)).strip()
+    return re.sub(f"(?<=[{_CJK}]) (?=[{_CJK}])", "", words)
+
+
+@lru_cache(maxsize=1 << 14)
+def hint_of(label: str) -> Hint:
+    """What a row with this label may be."""
+    words = letters(label)
+    if _pattern(vocabulary.REFERENCE).fullmatch(words):
+        return Hint(Kind.REFERENCE, is_sure=True)
+    tokens, group_of = _tokens()
+    found = [group_of[token] for token in tokens.findall(words)]
+    groups = frozenset(found)
+    kind = _kind(found, has_rate="%" in label)
+    is_sure = not tokens.sub("", words).strip()
+    if kind in SUMS and not is_sure:
+        # No product is called a subtotal, whatever else the label says.
+        is_sure = "SUBTOTAL" in groups or bool(re.search(r"(合計|\s計)\W*$", label))
+    return Hint(kind, is_sure and kind is not Kind.NONE, groups)
+
+
+@lru_cache(maxsize=1 << 10)
+def column_kind(name: str) -> str:
+    """The key of `vocabulary.COLUMNS` that a column name suggests, "tax", or ""."""
+    words = letters(re.sub(r"(?<=\S) ?[(\[].*", "", name))
+    hint = hint_of(name)
+    if name == "#":
+        return "ordinal"
+    kind = next((kind for kind, pattern in vocabulary.COLUMNS.items() if re.search(pattern, words)), "")
+    if kind in ("", "amount") and hint.kind is Kind.TAX and hint.is_sure and "EXCLUDED" not in hint.groups:
+        if re.search(r"(?<![\d ]) ?%", name):
+            return "rate"
+        return "amount" if "INCLUDED" in hint.groups and words.isascii() else "tax"
+    return kind
+
+
+def says_tax_included(hint: Hint) -> bool | None:
+    """Whether a sum or an amount column calls itself gross (True) or net (False)."""
+    if hint.groups & {"NET", "EXCLUDED"}:
+        return False
+    return True if hint.groups & {"GROSS", "INCLUDED"} else None
+
+
+def is_charge(label: str) -> bool:
+    """Whether the label names a discount, a fee or the like."""
+    return bool(_pattern(vocabulary.CHARGE).search(letters(label)))
+
+
+def names_credit_note(label: str) -> bool:
+    return bool(_pattern(vocabulary.CREDIT_NOTE).search(letters(label)))
+
+
+def _kind(found: list[str], *, has_rate: bool) -> Kind:
+    groups = set(found)
+    is_sum = not groups.isdisjoint(_SUM_GROUPS)
+    if "WITHHOLDING" in groups:
+        return Kind.TOTAL if groups & {"PAYABLE", "INCLUDED", "EXCLUDED"} else Kind.WITHHOLDING
+    for kind in (Kind.BALANCE, Kind.CARRY, Kind.ROUNDING, Kind.BASE):
+        if kind.name in groups:
+            return kind
+    if "TAX" in groups and not _qualifies_a_sum(found):
+        return Kind.TAX
+    if "UNTAXED" in groups or (has_rate and groups <= _SUM_GROUPS | {"FILLER"}):
+        return Kind.BASE
+    if is_sum or "TAX" in groups:
+        is_part = groups & {"SUBTOTAL", "NET", "EXCLUDED", "PAGE"} and "PAYABLE" not in groups
+        return Kind.SUBTOTAL if is_part else Kind.TOTAL
+    return Kind.DEPOSIT if "DEPOSIT" in groups else Kind.NONE
+
+
+def _qualifies_a_sum(found: list[str]) -> bool:
+    """True of "Total incl. VAT" and "Before tax"; not of "Total VAT" or "incl. VAT"."""
+    return "EXCLUDED" in found or ("INCLUDED" in found and found[0] in _SUM_GROUPS)
+
+
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.VERBOSE)
+
+
+@cache
+def _tokens() -> tuple[re.Pattern[str], dict[str, str]]:
+    """A pattern for every known word, longest first, and the list that each is on."""
+    group_of = {word.replace("_", " "): group for group in _GROUPS for word in getattr(vocabulary, group).split()}
+    words = sorted(group_of, key=len, reverse=True)
+    unspaced = [word for word in words if re.match(f"[{_CJK}]", word)]
+    spaced = [word for word in words if word not in unspaced]
+    letter = f"[^\\W{_CJK}]"
+    return re.compile(f"{'|'.join(unspaced)}|(?<!{letter})(?:{'|'.join(spaced)})(?!{letter})"), group_of
