@@ -60,7 +60,8 @@ def parse_amount(text: str, *, decimals: int = 2, decimal_mark: str | None = Non
 def _decimals_by_code() -> dict[str, int]:
     from iso4217 import Currency  # Parses an XML table when imported.
 
-    return {currency.code: currency.exponent for currency in Currency if currency.exponent is not None}
+    known = {currency.code: currency.exponent for currency in Currency if currency.exponent is not None}
+    return known | {"XXX": 2}  # The code for "no currency", given to an invoice that prints none.
 
 
 def _is_currency(token: str) -> bool:

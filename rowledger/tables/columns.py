@@ -61,13 +61,14 @@ def find_columns(sheet: Sheet, printed: set[Decimal], unit: Decimal) -> Columns:
     columns.ordinal = next((i for i in numeric[:1] if len(numeric) > 1 and _counts_rows(body, i)), None)
     columns.ordinal = _named(columns, "ordinal") if columns.ordinal is None else columns.ordinal
     figures = [i for i in numeric if columns.kinds[i] not in _NEVER_AMOUNTS - {"quantity"}][-_WIDEST:]
-    candidates = [i for i in figures if columns.kinds[i] != "quantity" and not _is_running_total(body, i, figures)]
+    balances = [i for i in figures if columns.kinds[i] != "amount" and _is_running_total(body, i, figures)]
+    product = _find_product(sample, figures, unit) if sample else None
+    candidates = [i for i in figures if columns.kinds[i] != "quantity" and (i not in balances or i in (product or ()))]
     if candidates and "account" not in columns.kinds[:1]:
-        product = _find_product(sample, figures, unit)
         columns.amount = max(candidates, key=lambda i: _score(i, columns, rows, body, figures, product, printed))
         _find_tax_columns(columns, sample, candidates, unit)
         _find_factors(columns, product)
-        _find_addends(columns, body, candidates, printed)
+        _find_addends(columns, plain, candidates, printed)
     _find_describing(columns, body or [row.cells for row in sheet.rows], numeric)
     return columns
 
@@ -239,7 +240,7 @@ def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], pr
     amount = columns.amount
     taken = (amount, columns.quantity, columns.price, columns.tax, columns.gross, columns.rate, columns.ordinal)
     others = [i for i in candidates if i not in taken and columns.kinds[i] in ("", "amount", "credit")]
-    if amount is None or not others:
+    if amount is None or not others or not rows:
         return
     own = sum(_values(rows, amount), Decimal(0))
     rest = sum((value for i in others for value in _values(rows, i)), Decimal(0))
@@ -250,7 +251,7 @@ def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], pr
         columns.addends = {i: -1 if columns.kinds[i] == "credit" else 1 for i in sides[1:]}
     elif rest and own + rest in printed and own != rest and len(rows) > 1:
         columns.addends = dict.fromkeys(others, 1)
-    elif is_exclusive and len(others) == 1 and abs(own - rest) in printed:
+    elif is_exclusive and len(others) == 1 and own and rest and abs(own - rest) in printed:
         columns.amount, credit = sorted((amount, *others))
         columns.addends = {credit: -1}
 

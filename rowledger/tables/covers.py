@@ -1,5 +1,6 @@
 """Rows that would be counted twice or not at all: a cover that repeats the detail, and tables outside the total."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -9,7 +10,7 @@ from rapidfuzz import fuzz, process
 
 from rowledger.tables.entries import Entry
 from rowledger.tables.rows import Role
-from rowledger.tables.words import Kind, letters
+from rowledger.tables.words import Kind
 
 _MOST_COVERS = 12
 _LONGEST_COVER = 300
@@ -49,13 +50,15 @@ def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
     if len(parts) < 2 or _sum([e for part in parts for e in part.items]) in _stated(entries, stated_total):
         return
     billed: set[_Part] = set()
+    covers: set[_Part] = set()
     for part in dict.fromkeys([*parts[:_MOST_COVERS], *parts[-2:]]):
-        others = [other for other in parts if other is not part and other.items]
+        others = [other for other in parts if other is not part and other not in covers and other.items]
         for detail in _details(others) if len(part.items) <= _LONGEST_COVER else ():
-            if repeats := _repeats(part, detail):
+            if repeats := _repeats(part, detail, is_detail=part in billed):
                 for entry in repeats:
                     entry.role = Role.SUMMARY
                 billed |= {part, *detail}
+                covers.add(part)
                 break
     closure = max(part.closure for part in parts)
     if any(part.closure == closure for part in billed):
@@ -110,7 +113,7 @@ def _details(others: list[_Part]) -> list[list[_Part]]:
     return [others, *by_size[:3]] if len(layouts) > 1 else by_size
 
 
-def _repeats(cover: _Part, detail: list[_Part]) -> list[Entry]:
+def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> list[Entry]:
     """The rows of `cover` that repeat sums of `detail`; none if it is no cover."""
     rows, items = cover.items, [item for part in detail for item in part.items]
     total = _sum(items)
@@ -119,7 +122,7 @@ def _repeats(cover: _Part, detail: list[_Part]) -> list[Entry]:
     proven = [row for row in rows if row.value in groups.sums.get(names[row], ())]
     matched = [row for row in rows if names[row] or row.value in groups.amounts]
     under_headings = [row for row in proven if names[row] in groups.headings]
-    if rows[0].columns is items[0].columns and cover.closure < 2:
+    if is_detail or (cover.closure < 2 and any(rows[0].columns is item.columns for item in items)):
         # Sections of one list may well be equal; only a heading shows that one spells out the other.
         return [row for row in rows if names[row] in groups.headings] if under_headings else []
 
@@ -156,7 +159,8 @@ def _groups(detail: list[_Part], items: list[Entry]) -> _Groups:
 
 
 def _key(text: str) -> str:
-    return letters(text).replace(" ", "")
+    """A name without its outline number, spaces and punctuation."""
+    return re.sub(r"^\W*\d{1,2}[.) ]|\W", "", text.casefold())
 
 
 def _similar_name(row: Entry, groups: _Groups) -> str:

@@ -203,23 +203,23 @@ def _agrees(invoice: _Invoice, proposed: dict[Entry, Decimal], shared: list[Entr
     for item in invoice.items:
         if (rate := proposed.get(item, item.rate_pct)) is not None:
             groups.setdefault(rate, []).append(item)
-    if shared:
-        return _agrees_but_for(invoice, groups, sum((item.value for item in shared), _ZERO))
     missing = invoice.totals.missing
-    return any(_agrees_exactly(invoice, groups, {rate: missing}) for rate in (list(groups) if missing else [_ZERO]))
+    if shared:
+        return _agrees_but_for(invoice, groups, sum((item.value for item in shared), missing))
+    return _agrees_but_for(invoice, groups, missing) if missing else _agrees_exactly(invoice, groups)
 
 
-def _agrees_exactly(invoice: _Invoice, groups: dict[Decimal, list[Entry]], lost: dict[Decimal, Decimal]) -> bool:
+def _agrees_exactly(invoice: _Invoice, groups: dict[Decimal, list[Entry]]) -> bool:
     taxed = [band for rate, band in invoice.bands.items() if rate]
     if taxed and all(band.base is not None for band in taxed):
         return all(
-            sum((item.value for item in groups[rate]), lost.get(rate, _ZERO)) == band.base
+            sum((item.value for item in groups[rate]), _ZERO) == band.base
             for rate, band in invoice.bands.items()
             if band.base is not None
         )
     possible = {_ZERO}
     for rate, items in groups.items():
-        taxes = invoice.taxes_on(items, rate, lost.get(rate, _ZERO)) if rate else {_ZERO}
+        taxes = invoice.taxes_on(items, rate) if rate else {_ZERO}
         band = invoice.bands.get(rate)
         if band and band.tax is not None and len(taxed) > 1 and band.tax not in taxes:
             return False
@@ -227,20 +227,26 @@ def _agrees_exactly(invoice: _Invoice, groups: dict[Decimal, list[Entry]], lost:
     return invoice.totals.tax in possible
 
 
-def _agrees_but_for(invoice: _Invoice, groups: dict[Decimal, list[Entry]], discount: Decimal) -> bool:
-    """Whether each rate's tax falls short by no more than its tax on the discount."""
+def _agrees_but_for(invoice: _Invoice, groups: dict[Decimal, list[Entry]], unplaced: Decimal) -> bool:
+    """Whether no rate is off by more than an amount of unknown rate explains: a shared discount, or lost rows."""
+    low, high = sorted((unplaced, _ZERO))
+    taxed = [rate for rate in groups if rate]
     for rate, items in groups.items():
         band, amount = invoice.bands.get(rate, _Band()), sum((item.value for item in items), _ZERO)
+        tax = invoice.totals.tax if taxed == [rate] else band.tax
         if band.base is not None:
-            fits = discount <= band.base - amount <= 0
-        elif band.tax is not None:
-            gap = band.tax - invoice.tax_on(amount, rate)
-            fits = invoice.tax_on(discount, rate) - invoice.unit <= gap <= invoice.unit
+            fits = low <= band.base - amount <= high
+        elif rate and tax is not None:
+            slack = invoice.unit * (len(items) + 1)
+            gap = tax - invoice.tax_on(amount, rate)
+            fits = invoice.tax_on(low, rate) - slack <= gap <= invoice.tax_on(high, rate) + slack
         else:
-            fits = not items
+            fits = not items or not rate
         if not fits:
             return False
-    return True
+    expected = [invoice.tax_on(sum((item.value for item in groups[rate]), _ZERO), rate) for rate in taxed]
+    gap = (invoice.totals.tax or _ZERO) - sum(expected)
+    return abs(gap) <= invoice.tax_on(abs(unplaced), max(groups, default=_ZERO)) + invoice.unit * len(invoice.items)
 
 
 def _settle_by_search(invoice: _Invoice, items: list[Entry], rates: list[Decimal]) -> set[Decimal]:

@@ -15,6 +15,7 @@ from rowledger.tables.rows import Reading, Role, Row
 from rowledger.tables.sheets import find_sheets
 from rowledger.tables.sums import mark_sums
 from rowledger.tables.totals import settle_totals
+from rowledger.tables.trees import apply_tree
 from rowledger.tables.words import names_credit_note
 
 
@@ -26,8 +27,12 @@ def read_tables(invoice: Invoice) -> Reading:
     notation = find_notation(invoice.tables, _decimals(invoice.currency))
     entries = _read_entries(invoice, notation)
     mark_sums(entries, invoice.total, notation.unit)
+    ancestors = apply_tree(entries, invoice.tree) if invoice.tree else {}
     add_context(entries)
-    mark_repeats(entries, invoice.total)
+    for leaf, names in ancestors.items():
+        leaf.heading = names or leaf.heading
+    if not invoice.tree:
+        mark_repeats(entries, invoice.total)
     totals = settle_totals(entries, invoice.total, notation.unit)
     rates = assign_rates(entries, totals, invoice.currency.strip().upper(), notation.unit)
     unproven = {(t, r) for t, table in enumerate(invoice.tables) for r in table.unproven_rows}
