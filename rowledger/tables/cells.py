@@ -17,6 +17,7 @@ _FRACTION = re.compile(r"(?<![\d.,/])(?:\d{1,3}(?:([.,])\d{3})+(?!\1)([.,])\d+|\
 _DITTOS = frozenset(
     {"〃", "同上", "同", "々", "仝", '"', "''", "”", "“", "„", "′′", '-"-', "ditto", "do.", "dito", "idem"}
 )
+_THOUSANDS = re.compile(r"\d[,，]\d{3}(?!\d)")
 _DIGIT = re.compile(r"\d")
 _LONGEST_NUMBER = 48
 
@@ -44,6 +45,8 @@ class Notation(NamedTuple):
 
     decimals: int
     decimal_mark: str | None
+    has_separators: bool = False
+    """Whether amounts are written with separators, so that a long run of bare digits is a code."""
 
     @property
     def unit(self) -> Decimal:
@@ -60,7 +63,9 @@ def find_notation(tables: tuple[Table, ...], decimals: int) -> Notation:
                 for text in row:
                     if (found := _FRACTION.search(text)) and _number(text, Notation(decimals, None)) is not None:
                         votes[found[2] or found[3]] += 1
-    return Notation(decimals, votes.most_common(1)[0][0] if votes else None)
+    texts = (text for table in tables for row in table.rows[-20:] for text in row)
+    has_separators = bool(votes) or any(map(_THOUSANDS.search, texts))
+    return Notation(decimals, votes.most_common(1)[0][0] if votes else None, has_separators)
 
 
 @lru_cache(maxsize=1 << 15)

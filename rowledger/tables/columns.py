@@ -1,20 +1,22 @@
 """Which column of a sheet holds the amount, and what the others hold."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import combinations, pairwise, permutations
 
-from rowledger.tables.cells import Cells
+from rowledger.tables.cells import Cells, Notation
 from rowledger.tables.sheets import Sheet
-from rowledger.tables.words import column_kind, hint_of, says_tax_included
+from rowledger.tables.words import Kind, column_kind, hint_of, says_tax_included
 
 _SAMPLE = 16
 """Rows on which a relation between columns is tried."""
 _WIDEST = 8
 """Numeric columns, from the right, among which relations are looked for."""
-_HIGHEST_RATE = Decimal("0.28")
+HIGHEST_RATE_PCT = Decimal(28)
+"""No larger share of an amount is taken for tax without a word that says so."""
 _NAME_SCORES = {"amount": 3.0, "": 0.0, "item": -1.0, "credit": -1.0, "tax": -2.0, "discount": -2.0, "price": -1.0}
 _NEVER_AMOUNTS = frozenset({"account", "ordinal", "quantity", "unit", "rate", "code", "date"})
 _NOT_DESCRIBING = frozenset({"ordinal", "quantity", "unit", "price", "rate", "tax", "balance", "credit", "discount"})
@@ -49,12 +51,17 @@ class Columns:
         return next((answer for answer in said if answer is not None), None)
 
 
-def find_columns(sheet: Sheet, printed: set[Decimal], unit: Decimal) -> Columns:
+def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation) -> Columns:
     """Tell the columns apart. `printed` has every number on the invoice, against which column sums are tried."""
+    unit = notation.unit
     names = sheet.names or ("",) * sheet.width
     columns = Columns(names, tuple(column_kind(name) if name else "" for name in names))
     rows = [row.cells for row in sheet.rows if any(cell.number is not None for cell in row.cells)]
-    plain = [row for row in rows if not any(c.number is None and c.text and hint_of(c.text).is_sure for c in row)]
+    labels = [
+        {hint.kind for c in row if c.text and c.number is None and (hint := hint_of(c.text)).is_sure} for row in rows
+    ]
+    # A cell such as "10%" or "exempt" may as well be an item's rate.
+    plain = [row for row, kinds in zip(rows, labels, strict=True) if kinds <= {Kind.BASE}]
     body = plain or rows
     numeric = [i for i in range(sheet.width) if _mostly(row[i].number is not None for row in rows if row[i].text)]
     sample = body[:: max(1, len(body) // _SAMPLE)]
@@ -64,6 +71,8 @@ def find_columns(sheet: Sheet, printed: set[Decimal], unit: Decimal) -> Columns:
     balances = [i for i in figures if columns.kinds[i] != "amount" and _is_running_total(body, i, figures)]
     product = _find_product(sample, figures, unit) if sample else None
     candidates = [i for i in figures if columns.kinds[i] != "quantity" and (i not in balances or i in (product or ()))]
+    if notation.has_separators and not product:
+        candidates = [i for i in candidates if columns.kinds[i] == "amount" or not _holds_codes(rows, i, printed)]
     if candidates and "account" not in columns.kinds[:1]:
         columns.amount = max(candidates, key=lambda i: _score(i, columns, rows, body, figures, product, printed))
         _find_tax_columns(columns, sample, candidates, unit)
@@ -105,6 +114,12 @@ def _counts_rows(rows: list[Cells], column: int) -> bool:
     return column == 0 and len(values) > 2 and values[0] == 1 and _mostly(b - a == 1 for a, b in pairwise(values))
 
 
+def _holds_codes(rows: list[Cells], column: int, printed: set[Decimal]) -> bool:
+    cells = [row[column] for row in rows if row[column].number is not None]
+    is_bare = all(cell.text.isdigit() and len(cell.text) > 4 for cell in cells)
+    return is_bare and not _sum_is_printed(_values(rows, column), printed)
+
+
 def _is_running_total(rows: list[Cells], column: int, figures: list[int]) -> bool:
     """Whether each number is the one above it, changed by another number of its row."""
     steps = [
@@ -121,7 +136,8 @@ def _find_product(rows: list[Cells], figures: list[int], unit: Decimal) -> tuple
     for c in figures:
         for a, b in combinations([i for i in figures if i != c], 2):
             share = _share(rows, (a, b, c), lambda x, y, z: bool(z) and is_product(x, y, z, unit))
-            if share >= 0.3 and (best is None or share >= best[0]):
+            complete = _share(rows, (a, b, c), lambda *_: True) if share else 0
+            if 0 < complete <= 2 * share and (best is None or share >= best[0]):
                 best = share, (a, b, c)
     if best is None:
         return None
@@ -200,24 +216,23 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
         # A column called "VAT" may hold the rate: then it has few values, whatever the amounts are.
         values = set(_values(rows, columns.tax))
         is_tax = _has_round_rates(rows, columns.amount, columns.tax, unit)
-        if not is_tax and len(values) <= 3 and all(0 <= value <= 100 * _HIGHEST_RATE for value in values):
+        if not is_tax and len(values) <= 3 and all(0 <= value <= HIGHEST_RATE_PCT for value in values):
             columns.rate, columns.tax = columns.tax, None
 
 
 def _adds_tax(net: Decimal, tax: Decimal, gross: Decimal) -> bool:
-    return net + tax == gross and net * tax >= 0 and abs(tax) <= abs(net) * _HIGHEST_RATE
+    return net + tax == gross and net * tax >= 0 and abs(tax) <= abs(net) * HIGHEST_RATE_PCT / 100
 
 
 def _has_round_rates(rows: list[Cells], net: int, tax: int, unit: Decimal) -> bool:
-    """Whether one column is the other times one of a few rates with at most one decimal."""
-    rates = set()
-    for row in rows:
-        if (base := row[net].number) and (part := row[tax].number):
-            rate = next((r for n in (2, 3) if abs(base * (r := _ratio(part, base, n)) - part) <= unit), None)
-            if rate is None or not 0 < rate <= _HIGHEST_RATE:
-                return False
-            rates.add(rate)
-    return 0 < len(rates) <= min(3, (len(rows) + 1) // 2 + 1)
+    """Whether one column is, on most rows, the other times one of two rates with at most one decimal."""
+    pairs = [(base, part) for row in rows if (base := row[net].number) and (part := row[tax].number)]
+    rates = Counter(
+        next((r for n in (2, 3) if abs(base * (r := _ratio(part, base, n)) - part) <= unit), Decimal(0))
+        for base, part in pairs
+    )
+    usual = [count for rate, count in rates.most_common() if 0 < 100 * rate <= HIGHEST_RATE_PCT]
+    return sum(usual[:2]) > 0.7 * len(pairs)
 
 
 def _ratio(part: Decimal, base: Decimal, places: int) -> Decimal:
@@ -240,9 +255,11 @@ def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], pr
     amount = columns.amount
     taken = (amount, columns.quantity, columns.price, columns.tax, columns.gross, columns.rate, columns.ordinal)
     others = [i for i in candidates if i not in taken and columns.kinds[i] in ("", "amount", "credit")]
+    rows = [row for row in rows if all(cell.rate_pct is None for cell in row)]  # Not a base and its tax.
     if amount is None or not others or not rows:
         return
-    own = sum(_values(rows, amount), Decimal(0))
+    values = _values(rows, amount)
+    own = sum(values, Decimal(0))
     rest = sum((value for i in others for value in _values(rows, i)), Decimal(0))
     is_exclusive = not any(row[amount].number and row[i].number for row in rows for i in others)
     if is_exclusive and "credit" in (columns.kinds[i] for i in (amount, *others)):
@@ -251,7 +268,7 @@ def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], pr
         columns.addends = {i: -1 if columns.kinds[i] == "credit" else 1 for i in sides[1:]}
     elif rest and own + rest in printed and own != rest and len(rows) > 1:
         columns.addends = dict.fromkeys(others, 1)
-    elif is_exclusive and len(others) == 1 and own and rest and abs(own - rest) in printed:
+    elif is_exclusive and len(others) == 1 and own and rest and abs(own - rest) in printed - set(values):
         columns.amount, credit = sorted((amount, *others))
         columns.addends = {credit: -1}
 

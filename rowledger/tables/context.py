@@ -94,7 +94,8 @@ def _is_heading(
     """For plain text after an item: whether it opens a section, as the sheet's first heading does."""
     if below is None or below.role not in (Role.ITEM, Role.SUBTOTAL) or below.covers.stop == below.position:
         return False
-    if entry.columns.main not in entry.filled and min(entry.filled) not in below.filled:
+    is_aside = min(entry.filled) not in below.filled or (model is not None and entry.filled == model.filled)
+    if entry.columns.main not in entry.filled and is_aside:
         return True
     if model is None or model.label.startswith(_OPENERS) or entry.filled != model.filled:
         return False

@@ -47,19 +47,20 @@ class _Groups:
 def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
     """Take the role of item from the rows of a cover, and from tables that the total leaves out."""
     parts = [part for part in _split(entries) if part.items]
-    if len(parts) < 2 or _sum([e for part in parts for e in part.items]) in _stated(entries, stated_total):
+    if len(parts) < 2 or _sum(_items(parts)) in _stated(entries, stated_total):
         return
     billed: set[_Part] = set()
     covers: set[_Part] = set()
     for part in dict.fromkeys([*parts[:_MOST_COVERS], *parts[-2:]]):
         others = [other for other in parts if other is not part and other not in covers and other.items]
-        for detail in _details(others) if len(part.items) <= _LONGEST_COVER else ():
-            if repeats := _repeats(part, detail, is_detail=part in billed):
-                for entry in repeats:
-                    entry.role = Role.SUMMARY
-                billed |= {part, *detail}
-                covers.add(part)
-                break
+        details = _details(others) if len(part.items) <= _LONGEST_COVER else []
+        readings = [(rows, detail) for detail in details if (rows := _repeats(part, detail, is_detail=part in billed))]
+        if readings:
+            repeats, detail = min(readings, key=lambda pair: abs(_sum(pair[0]) - _sum(_items(pair[1]))))
+            for entry in repeats:
+                entry.role = Role.SUMMARY
+            billed |= {part, *detail}
+            covers.add(part)
     closure = max(part.closure for part in parts)
     if any(part.closure == closure for part in billed):
         closure = 2
@@ -71,6 +72,10 @@ def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
 
 def _sum(entries: list[Entry]) -> Decimal:
     return sum((entry.value for entry in entries), _ZERO)
+
+
+def _items(parts: list[_Part]) -> list[Entry]:
+    return [item for part in parts for item in part.items]
 
 
 def _stated(entries: list[Entry], stated_total: Decimal | None) -> set[Decimal]:
@@ -94,7 +99,9 @@ def _split(entries: list[Entry]) -> list[_Part]:
             continue
         if last and not spanning and (entry.role is Role.ITEM or entry.covers.start > entry.position):
             is_closed = last.role is not Role.ITEM and last.covers.start < last.position and last.role is not Role.CARRY
-            is_total = last.role is Role.TOTAL or (last.hint.kind is Kind.TOTAL and last.hint.is_sure)
+            is_total = (
+                last.role is Role.TOTAL or last.base is not None or (last.hint.kind is Kind.TOTAL and last.hint.is_sure)
+            )
             is_new_table = entry.key.table_idx != last.key.table_idx
             is_titled = is_new_table and entry.heading != last.heading and not last.heading
             if entry.columns is not last.columns or is_titled or (is_closed and (is_new_table or is_total)):
@@ -115,7 +122,7 @@ def _details(others: list[_Part]) -> list[list[_Part]]:
 
 def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> list[Entry]:
     """The rows of `cover` that repeat sums of `detail`; none if it is no cover."""
-    rows, items = cover.items, [item for part in detail for item in part.items]
+    rows, items = cover.items, _items(detail)
     total = _sum(items)
     groups = _groups(detail, items)
     names = {row: _similar_name(row, groups) for row in rows}

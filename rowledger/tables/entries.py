@@ -81,6 +81,8 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
         return entry
     if entry.hint.is_sure or entry.amount is None or not entry.label:
         _read_totals_row(entry, notation)
+    elif "%" in entry.label and entry.tax is None and (pair := find_base_and_tax(entry, notation.unit)):
+        entry.base, entry.tax = pair  # Counts only if the row turns out to be tax.
     if entry.hint.kind is Kind.REFERENCE and not entry.is_priced:
         entry.amount = None
     entry.role = Role.OTHER if entry.amount is None else Role.ITEM

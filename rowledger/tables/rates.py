@@ -17,7 +17,7 @@ _ROUNDINGS = (ROUND_DOWN, ROUND_HALF_UP, ROUND_UP)
 _JAPANESE_RATES = (Decimal(10), Decimal(8))
 _LOCAL_RATE_CURRENCIES = frozenset({"USD", "CAD"})
 """Where sales tax is set locally, so that any rate with up to three decimals is plausible."""
-_UNTAXED = re.compile(r"非課税|不課税|対象外|免税|^[非不]$|[(\[【][非不][)\]】]")
+_UNTAXED = re.compile(r"[非不]課税|\([非不].税\)|\([非不]課.\)|\(.課税\)|対象外|免税|^[非不]$|[(\[【][非不][)\]】]")
 _REDUCED = re.compile(r"軽減税率|^軽減?$|[(\[【]軽減?[)\]】]| 軽$")
 _SYMBOL = re.compile(r"[※★☆◆◇†]|^\*+|\*+\)?$")
 _RATE_NOTE = re.compile(r"[(\[](?:税率?|軽減(?:税率)?|VAT ?)?(\d{1,2}(?:\.\d)?) ?%(?:対象分?)?[)\]]")
@@ -119,7 +119,7 @@ def _read_mark(item: Entry, invoice: _Invoice) -> str:
     against_amount = item.cells[columns.amount].mark if columns.amount is not None else ""
     texts = [text for text in (code, against_amount, *(text for _, text in item.fields)) if text]
     for text in texts:
-        if _UNTAXED.search(text) or (text == code and "UNTAXED" in hint_of(text).groups):
+        if _UNTAXED.search(text.replace(" ", "")) or (text == code and "UNTAXED" in hint_of(text).groups):
             item.rate_pct = _ZERO
             return ""
         if (note := _RATE_NOTE.search(text)) and Decimal(note[1]) in invoice.bands and item.value > 0:
@@ -140,7 +140,9 @@ def _implied_rates(invoice: _Invoice, known: set[Decimal], currency: str, *, has
         for rate in (*_JAPANESE_RATES, Decimal(5)):
             if not has_marks and tax in invoice.taxes_on(items, rate, totals.missing):
                 return {rate}
-        return set() if items and all(item.rate_pct for item in items) else set(_JAPANESE_RATES)
+        if all(item.rate_pct for item in items):
+            return set()
+        return set(_JAPANESE_RATES) if has_marks else {*_JAPANESE_RATES, _ZERO}
     if any(known) or not base or not 0 < tax / base < 1:
         return set()
     for places in range(4 if currency in _LOCAL_RATE_CURRENCIES else 2):
@@ -157,7 +159,7 @@ def _read_own_tax(invoice: _Invoice, rates: set[Decimal]) -> None:
     """Take the rate from a row's own tax, if just one rate gives it."""
     for item in invoice.items:
         tax = item.tax if item.gross is None else item.gross - item.value
-        if item.rate_pct is not None or tax is None or not item.value:
+        if item.rate_pct is not None or item.base is not None or tax is None or not item.value:
             continue
         candidates = rates | {_ZERO} if any(rates) else {(tax / item.value * 100).to_integral_value()}
         fitting = [rate for rate in candidates if abs(invoice.tax_on(item.value, rate) - tax) < invoice.unit]
@@ -190,6 +192,9 @@ def _settle_by_marks(invoice: _Invoice, items: list[Entry], marks: dict[Entry, s
     for shared in ([], discounts) if discounts and len(rates) > 1 else ([],):
         rest = [item for item in items if item not in shared]
         agreeing = [way for way in ways if _agrees(invoice, {item: way[marks[item]] for item in rest}, shared)]
+        if len(agreeing) > 1 and len(kinds) == 2 and kinds[0] == "":
+            # By custom it is the exceptions that are marked.
+            agreeing = [way for way in agreeing if way[""] == rates[0]]
         if len(agreeing) == 1 and (not shared or any(marks.values()) or not rest):
             for item in rest:
                 item.rate_pct = agreeing[0][marks[item]]

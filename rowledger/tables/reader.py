@@ -57,7 +57,7 @@ def _read_entries(invoice: Invoice, notation: Notation) -> list[Entry]:
     found = find_sheets(invoice.tables, notation)
     printed = {abs(c.number) for sheet in found.sheets for row in sheet.rows for c in row.cells if c.number}
     printed |= {invoice.total} if invoice.total else set()
-    layouts = {sheet: find_columns(sheet, printed, notation.unit) for sheet in found.sheets}
+    layouts = {sheet: find_columns(sheet, printed, notation) for sheet in found.sheets}
     entries = [read_entry(row, columns, notation) for sheet, columns in layouts.items() for row in sheet.rows]
     entries += [read_entry(row, layouts[sheet], notation) for row, sheet in found.titles]
     no_columns = Columns((), ())

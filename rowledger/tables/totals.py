@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from rowledger.tables.entries import Entry, find_base_and_tax, stated_rate
+from rowledger.tables.columns import HIGHEST_RATE_PCT
+from rowledger.tables.entries import Entry, stated_rate
 from rowledger.tables.rows import Role
 from rowledger.tables.words import Kind, is_charge, says_tax_included
 
 _ZERO = Decimal(0)
-_HIGHEST_RATE = 28
-_FOOT = 6
-"""Rows that may stand between the subtotal and the total."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +25,6 @@ class Totals:
 def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Decimal) -> Totals:
     """Leave the role of tax at one place, name the total, and compare the items with it."""
     figures = [entry for entry in entries if entry.amount is not None]
-    _find_unnamed_tax(figures, unit)
     _find_unnamed_adjustments(figures, unit)
     _drop_repeated_withholding(figures)
     sums = [e for e in figures if e.role in (Role.SUBTOTAL, Role.TOTAL) and e.covers.start <= e.position]
@@ -58,43 +55,6 @@ def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Deci
 
 def _sum(entries: list[Entry], role: Role) -> Decimal:
     return sum((entry.value for entry in entries if entry.role is role), _ZERO)
-
-
-def _foot(figures: list[Entry]) -> tuple[Entry, list[Entry]] | None:
-    """The last sum that a later one takes in, and the few rows between the two."""
-    sums = [i for i, e in enumerate(figures) if e.covers and e.covers.stop == e.position and e.role is not Role.CARRY]
-    for upper, lower in reversed(list(pairwise(sums))):
-        between = figures[upper + 1 : lower]
-        if 0 < len(between) <= _FOOT and figures[lower].covers.start <= figures[upper].covers.start:
-            return figures[upper], between
-    return None
-
-
-def _find_unnamed_tax(figures: list[Entry], unit: Decimal) -> None:
-    """Tax in unknown words: a row between subtotal and total that is a plausible share of the subtotal."""
-    if any(entry.role is Role.TAX for entry in figures):
-        return
-    subtotal, between = _foot(figures) or (None, [])
-    base = subtotal.value if subtotal else _ZERO
-    plain = [e for e in between if e.role is Role.ITEM and not e.is_priced and e.value * base > 0]
-    plain = [entry for entry in plain if not is_charge(entry.label)]
-    rated = [entry for entry in plain if (rate := stated_rate(entry)) and rate <= _HIGHEST_RATE]
-    for entry in rated:
-        if pair := find_base_and_tax(entry, unit):
-            entry.base, entry.amount = pair
-    implied = sum((entry.value * 100 / (stated_rate(entry) or 1) for entry in rated), _ZERO)
-    if rated and abs(implied) <= abs(base + _sum(between, Role.ITEM)) * Decimal("1.01"):
-        found = rated
-    else:
-        found = [entry for entry in plain[-1:] if _is_round_share(entry.value, base, unit)]
-    for entry in found:
-        entry.role = Role.TAX
-
-
-def _is_round_share(part: Decimal, base: Decimal, unit: Decimal) -> bool:
-    if not base or not 0 < part / base * 100 <= _HIGHEST_RATE:
-        return False
-    return abs(base * round(part / base, 3) - part) <= unit
 
 
 def _find_unnamed_adjustments(figures: list[Entry], unit: Decimal) -> None:
@@ -129,7 +89,7 @@ def _choose_tax_rows(figures: list[Entry], fitting: set[Decimal]) -> list[Entry]
     def rank(version: list[Entry]) -> tuple[bool, bool, Decimal, int, bool, int]:
         tax = sum((row.value for row in version), _ZERO)
         is_one_place = any(version[0] in block and version[-1] in block for block in blocks) if version else False
-        is_named = all(row.hint.kind is not Kind.BASE for row in version)
+        is_named = all(row.hint.kind is Kind.TAX or row.base is None for row in version)
         rates = len({stated_rate(row) for row in version})
         return bool(tax) and tax in fitting, is_one_place, abs(tax), rates, is_named, -len(version)
 
@@ -191,9 +151,19 @@ def _holds_tax(amount: Decimal, taxes: list[Entry], sums: list[Entry], unit: Dec
 def _last_total(figures: list[Entry], sums: list[Entry], stated_total: Decimal | None) -> Decimal | None:
     """The largest printed sum, with any withholding above it added back."""
     payments = (e.position for e in figures if e.role is Role.SUMMARY and e.hint.kind is Kind.BALANCE and e.value)
-    first_item = next((e.position for e in figures if e.role is Role.ITEM), 0)
+    items = {entry.position for entry in figures if entry.role is Role.ITEM}
+    first_item, last_item = min(items, default=0), max(items, default=0)
     end = next((position for position in payments if position > first_item), None)
     own = [entry for entry in sums if end is None or entry.position < end]
+    # The sum of one page or section says nothing about the whole.
+    own = [
+        e
+        for e in own
+        if e.role is Role.TOTAL
+        or e.covers.start not in items
+        or not e.covers
+        or (first_item in e.covers and last_item in e.covers)
+    ]
     withholding = [entry for entry in figures if entry.role is Role.WITHHOLDING]
     values = [e.value + sum(abs(w.value) for w in withholding if w.position < e.position) for e in own]
     return max(values, key=abs, default=stated_total)
@@ -240,7 +210,7 @@ def _without_tax_rows(
     if total == net and stated_total is not None and not says_included:
         total = max(total, stated_total, key=abs)
     is_net_printed = any(entry.value == net for entry in sums)
-    could_be_tax = net and 0 < (total - net) / net * 100 <= _HIGHEST_RATE
+    could_be_tax = net and 0 < (total - net) / net * 100 <= HIGHEST_RATE_PCT
     if could_be_tax and not says_included and (is_net_printed or not sums):
         return Totals(total, total - net, False)
     if says_included is None and sums:

@@ -72,11 +72,11 @@ FILLER = """
 """
 
 # Rows that are billed although they stand among the totals, or belong to no section.
+DISCOUNT = r"discount|rebate|coupon|^less\b|rabat|nachlass|skonto|remise|sconto|korting|descuento|値引|割引"
 CHARGE = r"""
-    discount|rebate|coupon|shipping|freight|deliver|postage|carriage|handling|surcharge|\bfees?\b|service
-    |\btip\b|gratuity
-    |rabat|nachlass|skonto|versand|fracht|porto|zuschlag|gebuhr|remise|frais|\bport\b|sconto|spese|cassa|korting|kosten
-    |descuento|envio|frakt|fragt|値引|割引|手数料|送料|諸経費|諸掛|管理費|サービス料|調整|端数
+    shipping|freight|deliver|postage|carriage|handling|surcharge|\bfees?\b|service|\btip\b|gratuity
+    |versand|fracht|porto|zuschlag|gebuhr|frais|\bport\b|spese|cassa|kosten|envio|frakt|fragt
+    |手数料|送料|諸経費|諸掛|管理費|サービス料|調整|端数
 """
 # Labels of numbers that are no money.
 REFERENCE = r"""

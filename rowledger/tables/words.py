@@ -99,7 +99,12 @@ def says_tax_included(hint: Hint) -> bool | None:
 
 def is_charge(label: str) -> bool:
     """Whether the label names a discount, a fee or the like."""
-    return bool(_pattern(vocabulary.CHARGE).search(letters(label)))
+    return is_discount(label) or bool(_pattern(vocabulary.CHARGE).search(letters(label)))
+
+
+@lru_cache(maxsize=1 << 14)
+def is_discount(label: str) -> bool:
+    return bool(_pattern(vocabulary.DISCOUNT).search(letters(label)))
 
 
 def names_credit_note(label: str) -> bool:

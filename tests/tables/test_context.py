@@ -1,0 +1,88 @@
+from rowledger.records import Node, RowKey
+from rowledger.tables.rows import Role
+
+
+def items(reading):
+    return [row for row in reading.rows if row.role is Role.ITEM]
+
+
+def column(reading, name):
+    return [dict(row.fields).get(name) for row in items(reading)]
+
+
+def test_merged_cells_and_dittos_are_filled_over_pages_but_remarks_and_closing_fees_are_not(read):
+    reading = read("""
+        ^No|部署|担当|品名|数量|単価|金額|備考
+        1|総務部|佐藤|ＵＳＢメモリ|2|500|1,000|至急
+        2||〃|封筒|3|100|300|
+
+        3||同上|のり|1|200|200|
+        4|営業部|鈴木|名刺|1|900|900|
+        5|||送料|||600|
+        |||合計|||3,000|
+    """)
+    assert items(reading)[0].fields == (("部署", "総務部"), ("担当", "佐藤"), ("品名", "USBメモリ"), ("備考", "至急"))
+    assert column(reading, "部署") == ["総務部", "総務部", "総務部", "営業部", None]
+    assert column(reading, "担当") == ["佐藤", "佐藤", "佐藤", "鈴木", None]
+    assert column(reading, "備考") == ["至急", None, None, None, None]
+
+
+def test_a_blank_stays_blank_in_a_column_that_repeats_its_values(read):
+    reading = read("^Project|Item|Amount\nAtlas|Paper|10.00\nAtlas|Ink|25.00\n|Pens|4.00", "USD")
+    assert column(reading, "Project") == ["Atlas", "Atlas", None]
+
+
+def test_columns_without_a_header_are_named_by_position(read):
+    assert items(read("Sales|Paper|10.00\nLegal|Ink|25.00", "USD"))[1].fields == (
+        ("column 1", "Legal"),
+        ("column 2", "Ink"),
+    )
+
+
+def test_a_heading_runs_over_a_page_break_and_ends_at_its_subtotal(read):
+    reading = read("""
+        ^品名|数量|単価|金額
+        【総務部】|||
+        用紙|2|500|1,000
+        次頁繰越|||1,000
+
+        前頁繰越|||1,000
+        封筒|3|100|300
+        小計|||1,300
+        保守|1|700|700
+        合計|||2,000
+    """)
+    assert [row.heading for row in items(reading)] == ["総務部", "総務部", ""]
+    assert [row.role for row in reading.rows].count(Role.CARRY) == 2
+
+
+def test_nested_headings(read):
+    reading = read("^Item|Amount\n■ Leeds|\nRepairs|\nDoor|10.00\n■ York|\nCleaning|\nFloor|25.00\nTotal|35.00", "GBP")
+    assert [row.heading for row in items(reading)] == ["Leeds / Repairs", "York / Cleaning"]
+
+
+def test_wrapped_text_joins_the_row_that_holds_the_amount(read):
+    reading = read(
+        """
+        ^No|Description|Amount
+        1|Annual licence for the|100.00
+        |Berlin office|
+        2|On-site training|
+        |in March|250.00
+        3|Travel|30.00
+        |Total|380.00
+        """,
+        "EUR",
+    )
+    assert [(row.row_idx, row.text) for row in items(reading)] == [
+        (0, "Annual licence for the Berlin office"),
+        (3, "On-site training in March"),
+        (4, "Travel"),
+    ]
+
+
+def test_a_tree_from_the_page_decides_the_items(read):
+    leaf = Node(name="Floor", amount=40, row=RowKey(0, 1))
+    tree = (Node(name="Repairs", amount=40, row=RowKey(0, 0), children=(leaf,)),)
+    reading = read("^Item|Amount\nRepairs|40.00\nFloor|40.00", "USD", tree=tree)
+    assert [(row.role, row.heading) for row in reading.rows] == [(Role.SUMMARY, ""), (Role.ITEM, "Repairs")]

@@ -1,0 +1,70 @@
+from decimal import Decimal
+
+import pytest
+
+from rowledger.tables.rows import Role
+
+CASES = {
+    "one printed rate": ("EUR", "A|100,00\nB|50,00\nNetto|150,00\nUSt 19 %|28,50\nGesamt|178,50", "19 19"),
+    "an unprinted local rate": ("USD", "A|900.00\nB|300.00\nSales tax|106.50\nTotal|1,306.50", "8.875 8.875"),
+    "marks": ("JPY", "茶 ※|1,000\n皿|1,000\n小計|2,000\n消費税|180\n合計|2,180", "8 10"),
+    "a mark that means untaxed": ("JPY", "印紙 ※|400\n報酬|1,000\n消費税(10%)|100\n合計|1,500", "0 10"),
+    "a mark against the amount": ("JPY", "茶|1,000軽\n皿|1,000\n消費税|180\n合計|2,180", "8 10"),
+    "letters": ("EUR", "Brot|10,00 B\nSeife|20,00 A\nMwSt 19%|3,80\nMwSt 7%|0,70\nSumme|34,50", "7 19"),
+    "untaxed in words": ("JPY", "切手(非課税)|840\n封筒|500\n消費税|50\n合計|1,390", "0 10"),
+    "tax of each row": ("JPY", "^品名|金額|消費税|税込\n茶|1,000|80|1,080\n皿|500|50|550\n印紙|200|0|200", "8 10 0"),
+    "the only solution": ("EUR", "A|70,00\nB|20,00\nC|35,00\n\nVAT 19%|105,00|19,95\nVAT 7%|20,00|1,40", "19 7 19"),
+    "two solutions": ("EUR", "A|20,00\nB|20,00\nC|35,00\n\nVAT 19%|55,00|10,45\nVAT 7%|20,00|1,40", "? ? 19"),
+    "an unmarked untaxed row": ("GBP", "A|100.00\nB|37.00\nC|55.00\nVAT 20%|31.00\nTotal|223.00", "20 0 20"),
+    "a blend is no rate": ("GBP", "A|100.00\nB|37.00\nC|55.00\nVAT|31.00\nTotal|223.00", "? ? ?"),
+    "marks that the tax contradicts": ("JPY", "茶 ※|1,000\n皿|700\n箸|700\n消費税|150\n合計|2,550", "? ? ?"),
+    "a discount on both rates": (
+        "JPY",
+        "茶 ※|6,000\n皿|4,000\n値引|-1,000\n\n8%対象|5,400|432\n10%対象|3,600|360",
+        "8 10 ?",
+    ),
+    "no tax printed": ("JPY", "茶|1,000\n皿|500\n合計|1,500", "? ?"),
+}
+
+
+@pytest.mark.parametrize(("currency", "text", "rates"), CASES.values(), ids=CASES)
+def test_rates(read, currency, text, rates):
+    found = [row.rate_pct for row in read(text, currency).rows if row.role is Role.ITEM]
+    assert found == [None if rate == "?" else Decimal(rate) for rate in rates.split()]
+
+
+@pytest.mark.parametrize(
+    ("text", "includes_tax"),
+    [
+        ("A|1,100\nB|550\n合計|1,650\n消費税|150", True),
+        ("A|1,000\nB|500\n消費税|150\n合計|1,650", False),
+        ("A|1,100\nB|550\n合計|1,650", None),
+    ],
+)
+def test_whether_items_include_tax(read, text, includes_tax):
+    reading = read(text)
+    assert (reading.includes_tax, reading.total) == (includes_tax, 1650)
+
+
+@pytest.mark.parametrize("words", [("小計", "消費税", "合計"), ("甲", "乙", "丙")], ids=["known", "unknown"])
+def test_a_lost_row_is_missing(read, words):
+    reading = read("用紙|4,000\n封筒|3,500\n{}|9,000\n{}|900\n{}|9,900".format(*words))
+    assert (reading.missing, reading.total) == (1500, 9900)
+
+
+def test_the_total_is_before_withholding_which_keeps_its_sign(read):
+    reading = read("原稿料|50,000\n小計|50,000\n消費税|5,000\n源泉徴収税額|5,105\n差引請求額|49,895")
+    assert reading.total == 55000
+    assert [row.amount for row in reading.rows if row.role is Role.WITHHOLDING] == [5105]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_credit_note"),
+    [
+        ("CREDIT NOTE|\nReturns|10.00\nTotal|10.00", True),
+        ("Returns|-10.00\nTotal|-10.00", True),
+        ("Paper|30.00\nCredit note 17|-10.00\nTotal|20.00", False),
+    ],
+)
+def test_credit_notes(read, text, is_credit_note):
+    assert read(text, "GBP").is_credit_note is is_credit_note
