@@ -77,6 +77,10 @@ class Invoice(Record):
     line_number: int | None = None
     has_derived_id: bool = False
     """The file gave no id, so `document_id` comes from the content."""
+    possible_dates: tuple[date, ...] = ()
+    """In place of `issue_date`, where it is printed like 01/02/2024 and nothing shows the order."""
+    is_credit_note: bool = False
+    """Its type or title says so, whichever sign its amounts have."""
     tree: tuple[Node, ...] = ()
     """The hierarchy of the rows, where it was read from paper."""
     repairs: tuple[Repair, ...] = ()
@@ -103,6 +107,8 @@ class JournalLine(Record):
     """What the voucher holds in the fields that can carry an invoice number."""
     currency: str = ""
     """Empty where the file does not state it."""
+    offset_account: str = ""
+    """The payable, bank or card account on the other side of the voucher."""
 
 
 class RejectedInput(Record):

@@ -43,14 +43,15 @@ def parse_date(text: str, order: str | None = None) -> date:
 
 def date_order(texts: Iterable[str], usual: str | None = None) -> str | None:
     """The one order in which all of a file's dates can be read, or `usual` if that is among several."""
-    orders = {"dmy", "mdy", "ymd"}
-    for text in texts:
-        readings = date_readings(text)
-        if readings and "" not in readings:
-            orders &= readings.keys()
-    if usual in orders:
-        return usual
-    return orders.pop() if len(orders) == 1 else None
+    doubtful = [readings for readings in map(date_readings, texts) if readings and "" not in readings]
+    years = {
+        order: max(days).year - min(days).year
+        for order in ("dmy", "mdy", "ymd")
+        if (days := [readings[order] for readings in doubtful if order in readings]) and len(days) == len(doubtful)
+    }
+    # Taking the day for a two-digit year scatters a file's dates over decades.
+    orders = [order for order, span in years.items() if span <= min(years.values()) + 3]
+    return usual if usual in orders else orders[0] if len(orders) == 1 else None
 
 
 @lru_cache(maxsize=2**14)

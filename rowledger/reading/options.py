@@ -5,11 +5,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
+from rowledger.money import currency_decimals
+
 JournalFormat = Literal[
     "native", "freee-journal", "freee-deals", "moneyforward", "yayoi", "bugyo", "xero", "quickbooks", "datev", "mapped"
 ]
 Column = Literal[
-    "account", "amount", "debit", "credit", "credit_account", "section", "tax_code", "memo",
+    "account_item_name", "section_name", "amount", "debit", "credit", "credit_account", "tax_code", "memo",
     "voucher_id", "vendor", "booked_on", "reference", "currency", "tenant_id", "document_id",
 ]  # fmt: skip
 
@@ -38,10 +40,27 @@ class ReadOptions(BaseModel):
     columns: dict[Column, str] = {}
     """For a journal in no known format: the heading of each column."""
 
+    @field_validator("currency")
+    @classmethod
+    def _is_currency(cls, code: str | None) -> str | None:
+        if code is not None:
+            currency_decimals(code)
+        return code and code.strip().upper()
+
+    @field_validator("columns")
+    @classmethod
+    def _is_enough(cls, columns: dict[Column, str]) -> dict[Column, str]:
+        needs = (("account_item_name",), ("amount", "debit"), ("document_id", "voucher_id", "vendor", "reference"))
+        for keys in needs if columns else ():
+            if columns.keys().isdisjoint(keys):
+                raise ValueError(f"the mapping needs a column for {' or '.join(keys)}")
+        return columns
+
     @field_validator("encoding")
     @classmethod
     def _is_text_encoding(cls, name: str | None) -> str | None:
         try:
-            return name and "".encode(name).decode(name) + codecs.lookup(name).name
+            "a".encode(name or "utf-8")
         except LookupError:
             raise ValueError(f"{name!r} is no encoding; try utf-8, utf-16, cp932 or cp1252") from None
+        return name and codecs.lookup(name).name

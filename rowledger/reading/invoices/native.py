@@ -9,6 +9,7 @@ from rowledger.errors import InputError
 from rowledger.money import currency_decimals, parse_amount
 from rowledger.reading import limits
 from rowledger.reading.dates import parse_date
+from rowledger.reading.invoices.assembly import within_limits
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.text import fold, opened_text, quoted
 from rowledger.records import Invoice, RejectedInput, Table
@@ -29,11 +30,11 @@ def read_invoice_lines(name: str, stream: BinaryIO, options: ReadOptions) -> Ite
 
 
 def load_json(text: str | bytes) -> Any:
-    """Parse JSON, with fractions as decimals."""
+    """Parse JSON: fractions as decimals, no null members, and keys spelled alike in camel and snake case."""
     try:
         if isinstance(text, str):
             text.encode()
-        return json.loads(text, parse_float=Decimal, parse_constant=lambda _: None)
+        return json.loads(text, parse_float=Decimal, parse_constant=lambda _: None, object_pairs_hook=_members)
     except UnicodeError:
         raise InputError("not UTF-8, as JSON must be") from None
     except RecursionError:
@@ -45,10 +46,13 @@ def load_json(text: str | bytes) -> Any:
         raise InputError("not valid JSON: a number is too large") from None
 
 
-def native_invoice(record: Any, name: str, line_number: int | None, options: ReadOptions) -> Invoice:
-    if not isinstance(record, dict):
+def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {fold(key): value for key, value in pairs if value is not None}
+
+
+def native_invoice(fields: Any, name: str, line_number: int | None, options: ReadOptions) -> Invoice:
+    if not isinstance(fields, dict):
         raise InputError("an invoice must be a JSON object")
-    fields = {fold(key): value for key, value in record.items()}
 
     def field(key: str) -> str:
         return _text(fields.get(fold(key)), key).strip()
@@ -76,19 +80,8 @@ def native_invoice(record: Any, name: str, line_number: int | None, options: Rea
     )
 
 
-def within_limits(tables: tuple[Table, ...]) -> tuple[Table, ...]:
-    if sum(len(table.rows) for table in tables) > limits.MAX_INVOICE_ROWS:
-        raise InputError(f"the invoice has more than {limits.MAX_INVOICE_ROWS:,} rows")
-    widths = [max(map(len, (table.header or (), *table.rows))) for table in tables]
-    if max(widths, default=0) > limits.MAX_COLUMNS:
-        raise InputError(f"a table has more than {limits.MAX_COLUMNS:,} columns")
-    if sum(width * len(table.rows) for width, table in zip(widths, tables, strict=True)) > limits.MAX_INVOICE_CELLS:
-        raise InputError(f"the invoice has more than {limits.MAX_INVOICE_CELLS:,} cells")
-    return tables
-
-
 def _table(table: Any) -> Table:
-    fields = {fold(key): value for key, value in table.items()} if isinstance(table, dict) else {}
+    fields = table if isinstance(table, dict) else {}
     if not isinstance(rows := fields.get("rows"), list):
         raise InputError("a table must be an object with a list of rows")
     header = fields.get("header")

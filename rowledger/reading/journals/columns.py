@@ -33,14 +33,14 @@ class Layout:
     signature: tuple[str, ...]
     """Keys whose headings give the format away: all but one of them, and at least two, must be there."""
     amounts: tuple[str, ...] = ("amount",)
-    usual_date_order: str | None = None
-    is_yen: bool = False
+    is_japanese: bool = False
+    """Amounts are whole yen, and dates begin with the year."""
 
     def positions(self, cells: list[str]) -> dict[str, int]:
         headings = [fold(cell) for cell in cells]
         found = {}
         for key, names in {**self.required, **self.optional}.items():
-            present = [fold(name) for name in names.split("|") if fold(name) in headings]
+            present = [fold(name) for name in names.split("|") if fold(name) and fold(name) in headings]
             if present:
                 found[key] = headings.index(present[0])
         return found
@@ -103,9 +103,14 @@ class Columns:
         if text.isdigit():
             return parse_amount(text)
         mark = self.options.decimal_mark or self._spelling[0]
-        if mark is None and self.sheet.delimiter == ";" and not self.layout.is_yen and _POINT_IN_DOUBT.fullmatch(text):
+        if (
+            mark is None
+            and self.sheet.delimiter == ";"
+            and not self.layout.is_japanese
+            and _POINT_IN_DOUBT.fullmatch(text)
+        ):
             raise InputError(f"the point in {quoted(text)} may mark decimals or thousands; set `decimal_mark`")
-        return parse_amount(text, decimals=0 if self.layout.is_yen else 3, decimal_mark=mark)
+        return parse_amount(text, decimals=0 if self.layout.is_japanese else 3, decimal_mark=mark)
 
     def date(self, text: str) -> date | None:
         """A cell's date, or None if it is empty."""
@@ -129,7 +134,8 @@ class Columns:
             for key in self.layout.amounts:
                 if cells[key] and not cells[key].isdigit():
                     marks.update(_decimal_mark(normalise(cells[key][:80])))
-        return max(sorted(marks), key=marks.__getitem__, default=None), date_order(dates, self.layout.usual_date_order)
+        order = date_order(dates, "ymd" if self.layout.is_japanese else None)
+        return max(sorted(marks), key=marks.__getitem__, default=None), order
 
 
 def _decimal_mark(text: str) -> str:

@@ -1,0 +1,216 @@
+"""What an extractor or a table file yields, and the way from there to an invoice."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import NamedTuple
+
+from rowledger.errors import InputError
+from rowledger.reading.dates import date_readings
+from rowledger.reading.invoices import words
+from rowledger.reading.invoices.assembly import assemble, within_limits
+from rowledger.reading.invoices.facts import Facts, amount_in, find_currency, find_facts, is_currency
+from rowledger.reading.invoices.grids import around, has_amount, is_item_header, join_tables, realigned
+from rowledger.reading.options import ReadOptions
+from rowledger.reading.text import normalise
+from rowledger.records import Invoice, Place, Table
+
+ITEM_HEADER = ("Code", "Description", "Quantity", "Unit", "Unit price", "Tax rate", "Tax", "Amount")
+
+
+class Phrase(NamedTuple):
+    text: str
+    place: Place | None = None
+
+
+@dataclass(slots=True)
+class Draft:
+    """One document's tables and loose text, and the fields that an invoice model found in it."""
+
+    tables: list[Table] = field(default_factory=list)
+    phrases: list[Phrase] = field(default_factory=list)
+    fields: dict[str, Phrase] = field(default_factory=dict)
+    """By the keys vendor, date, number, currency, Subtotal, Tax, Total and Amount due."""
+    items: list[dict[str, Phrase]] = field(default_factory=list)
+    """By the headings of `ITEM_HEADER`."""
+
+
+def finish(name: str, drafts: Iterable[Draft], options: ReadOptions) -> list[Invoice]:
+    """The invoices in a file's pages or sheets. Raises InputError if there is none."""
+    invoices, refusals = [], []
+    for draft in _merged(drafts, options):
+        facts = _facts(draft, options)
+        tables = _tables(draft, facts)
+        if refusal := _why_no_invoice(tables, facts, is_modelled=bool(draft.items)):
+            refusals.append(refusal)
+        else:
+            invoices.append(assemble(name, tables, facts, options))
+    if not invoices:
+        raise InputError(f"not an invoice: {refusals[0] if refusals else 'the file is empty'}")
+    return invoices
+
+
+def _merged(drafts: Iterable[Draft], options: ReadOptions) -> list[Draft]:
+    """A page or sheet goes on from the one before, unless it bears another number, date or vendor."""
+    parts = list(drafts)
+    if len(parts) < 2:
+        return parts
+    merged: list[Draft] = []
+    known = Facts()
+    for part in parts:
+        own = _facts(part, options)
+        marks = [
+            (known.invoice_number, own.invoice_number),
+            (known.issue_date, own.issue_date),
+            (known.vendor, own.vendor),
+        ]
+        if known.invoice_number and own.invoice_number:
+            del marks[1:]
+        if not merged or any(before and now and before != now for before, now in marks):
+            merged.append(part)
+            known = own
+        else:
+            last = merged[-1]
+            last.tables += part.tables
+            last.phrases += part.phrases
+            last.items += part.items
+            last.fields = (
+                part.fields | last.fields | {key: value for key, value in part.fields.items() if key.istitle()}
+            )
+            known = known if known.invoice_number else replace(known, invoice_number=own.invoice_number)
+    return merged
+
+
+def _loose_lines(draft: Draft) -> list[Phrase]:
+    """The text outside the tables, with phrases that stand side by side in one line."""
+    rows: dict[int, list[tuple[float, float, float, float]]] = {}
+    for table in draft.tables:
+        for page in {place.page for place in table.places if place}:
+            whole = around(place for place in table.places if place and place.page == page)
+            rows.setdefault(page, []).extend([whole.box] if whole and whole.box else [])
+    placed, lines = [], []
+    for phrase in draft.phrases:
+        if phrase.place and (box := phrase.place.box):
+            x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+            if not any(
+                left <= x <= right and top <= y <= low for left, top, right, low in rows.get(phrase.place.page, ())
+            ):
+                placed.append((phrase.place.page, y, box, phrase))
+        else:
+            lines.append(phrase)
+    groups: list[list[tuple[float, Phrase]]] = []
+    bottom = (0, 0.0)
+    for page, y, box, phrase in sorted(placed, key=lambda each: each[:3]):
+        if not groups or (page, y) > bottom:
+            groups.append([])
+            bottom = (page, box[3])
+        groups[-1].append((box[0], phrase))
+    for group in groups:
+        ordered = [phrase for _, phrase in sorted(group, key=lambda each: each[0])]
+        lines.append(Phrase("\t".join(each.text for each in ordered), around(each.place for each in ordered)))
+    return lines
+
+
+def _facts(draft: Draft, options: ReadOptions) -> Facts:
+    within_limits(tuple(draft.tables))
+    loose = [line.text for line in _loose_lines(draft)]
+    # Rows of items name other firms and dates, so only their currency signs are of use.
+    rows = [row for table in draft.tables for row in (table.header or (), *table.rows)]
+    plain = [
+        row
+        for table in draft.tables
+        if not is_item_header(table.header or ())
+        for row in (table.header or (), *table.rows)
+    ]
+    printed = [
+        phrase.text for phrase in [*draft.fields.values(), *(each for item in draft.items for each in item.values())]
+    ]
+    currency = find_currency(" ".join([*loose, *map(" ".join, rows), *printed]), options.currency)
+    found = find_facts([*loose, "", *map("\t".join, plain)], options.date_order, currency)
+    stated = {key: " ".join(phrase.text.split()) for key, phrase in draft.fields.items()}
+    if is_currency(stated.get("currency", "")):
+        currency = stated["currency"].upper()
+    if readings := date_readings(stated.get("date", "")):
+        days = sorted({readings[options.date_order]} if options.date_order in readings else set(readings.values()))
+        if found.issue_date not in days:
+            found = replace(
+                found, issue_date=days[0] if len(days) == 1 else None, possible_dates=tuple(days) * (len(days) > 1)
+            )
+    return replace(
+        found,
+        vendor=stated.get("vendor") or found.vendor,
+        invoice_number=stated.get("number") or found.invoice_number,
+        currency=currency,
+        # A total found by its label alone goes in as a row, where the arithmetic can overrule it.
+        total=amount_in(stated.get("Total", ""), currency),
+        totals=tuple(line for line in found.totals if line.line_idx < len(loose)),
+    )
+
+
+def _tables(draft: Draft, facts: Facts) -> list[Table]:
+    tables = [realigned(table) for table in join_tables(table for table in draft.tables if table.rows)]
+    billed = Counter(amount_in(item["Amount"].text, facts.currency) for item in draft.items if "Amount" in item)
+    del billed[None]
+    if lacking := billed - Counter(_amounts(tables, facts)):
+        stated = {amount_in(phrase.text, facts.currency) for phrase in draft.fields.values()}
+        if sum(amount for amount in billed.elements() if amount) in stated or lacking.total() * 2 > billed.total():
+            tables = [
+                _item_table(draft.items),
+                *(each for each in tables if billed.keys().isdisjoint(_amounts([each], facts))),
+            ]
+    lines = _loose_lines(draft)
+    totals = [(line.label, Phrase(line.amount, lines[line.line_idx].place)) for line in facts.totals]
+    totals += [(key, draft.fields[key]) for key in ("Subtotal", "Tax", "Total", "Amount due") if key in draft.fields]
+    totals.sort(key=lambda each: not words.SUBTOTAL.match(each[0]))
+    # An item may cost the same as the tax, so only rows that are no items show that a total is printed already.
+    seen = {None} | {
+        amount_in(cell, facts.currency)
+        for table in tables
+        for row in table.rows
+        if not any(map(words.NAME_HEADING.search, table.header or ())) or _is_total(row)
+        for cell in row
+    }
+    unseen = []
+    for label, phrase in totals:
+        if (amount := amount_in(phrase.text, facts.currency)) not in seen:
+            seen.add(amount)
+            unseen.append((label, phrase))
+    places = tuple(phrase.place for _, phrase in unseen)
+    rows = tuple((label, phrase.text) for label, phrase in unseen)
+    return [*tables, Table(rows=rows, places=places if any(places) else ())]
+
+
+def _is_total(row: tuple[str, ...]) -> bool:
+    return any(words.TOTAL_LINE.match(normalise(cell)) for cell in row)
+
+
+def _amounts(tables: list[Table], facts: Facts) -> Iterator[Decimal | None]:
+    return (amount_in(cell, facts.currency) for table in tables for row in table.rows for cell in row)
+
+
+def _item_table(items: list[dict[str, Phrase]]) -> Table:
+    header = tuple(heading for heading in ITEM_HEADER if any(heading in item for item in items))
+    return Table(
+        header=header,
+        rows=tuple(tuple(" ".join(item.get(heading, Phrase("")).text.split()) for heading in header) for item in items),
+        places=tuple(around(phrase.place for phrase in item.values()) for item in items),
+    )
+
+
+def _why_no_invoice(tables: list[Table], facts: Facts, *, is_modelled: bool) -> str:
+    billed = [table for table in tables if any(map(has_amount, table.rows))]
+    if not billed:
+        return "it has no table with amounts"
+    if facts.title == "other":
+        return "its title is that of a quotation, an order or the like"
+    if facts.title or is_modelled:
+        return ""
+    headings = [[normalise(cell) for cell in table.header or ()] for table in billed]
+    if any(words.LEDGER_HEADING.match(cell) for header in headings for cell in header):
+        return "it looks like a ledger; if it is a journal, name its columns in the setting `columns`"
+    has_items = any(is_item_header(header) and any(map(words.NAME_HEADING.search, header)) for header in headings)
+    has_total = any(
+        words.TOTAL_LINE.fullmatch(normalise(cell)) for table in billed for row in table.rows for cell in row
+    )
+    return "" if has_items or has_total else "it has no such title, no total, and no table of items with amounts"

@@ -1,0 +1,57 @@
+"""A JSON file: the output of an extractor, or invoices in the native form."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rowledger.errors import InputError
+from rowledger.reading.invoices.azure import azure_drafts, is_azure
+from rowledger.reading.invoices.docling import docling_drafts, is_docling
+from rowledger.reading.invoices.documentai import documentai_drafts, is_documentai
+from rowledger.reading.invoices.drafts import finish
+from rowledger.reading.invoices.native import load_json, native_invoice
+from rowledger.reading.invoices.textract import is_textract, textract_drafts
+from rowledger.reading.options import ReadOptions
+from rowledger.reading.text import quoted
+from rowledger.records import Invoice, RejectedInput
+
+_EXTRACTORS = (
+    ("Docling", is_docling, docling_drafts),
+    ("Azure", is_azure, azure_drafts),
+    ("Textract", is_textract, textract_drafts),
+    ("Document AI", is_documentai, documentai_drafts),
+)
+
+
+def read_json(name: str, data: bytes, options: ReadOptions) -> Iterator[Invoice | RejectedInput]:
+    parsed = load_json(data)
+    records = _with_responses_joined(parsed) if isinstance(parsed, list) and parsed else [parsed]
+    for index, record in enumerate(records, 1):
+        try:
+            yield from _invoices(name, record, options)
+        except InputError as error:
+            yield RejectedInput(source_file=name, reason=f"entry {index}: {error}" if len(records) > 1 else str(error))
+
+
+def _with_responses_joined(records: list[Any]) -> list[Any]:
+    """Textract hands out one long document as several responses."""
+    if all(isinstance(record, dict) and isinstance(record.get("blocks"), list) for record in records):
+        return [{"blocks": [block for record in records for block in record["blocks"]]}]
+    return records
+
+
+def _invoices(name: str, record: Any, options: ReadOptions) -> list[Invoice]:
+    fields = record if isinstance(record, dict) else {}
+    if "documentid" in fields:
+        return [native_invoice(fields, name, None, options)]
+    for title, is_its_own, drafts in _EXTRACTORS:
+        if is_its_own(fields):
+            # The readers trust the documented shape; this is the one place where any other shape ends.
+            try:
+                return finish(name, drafts(fields), options)
+            except InputError:
+                raise
+            except KeyError as error:
+                raise InputError(f"incomplete {title} output: {quoted(error.args[0])} is missing") from None
+            except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError):
+                raise InputError(f"damaged {title} output: a value is not of the documented type") from None
+    raise InputError("not an invoice: JSON that is not from Azure, Textract, Document AI or Docling")

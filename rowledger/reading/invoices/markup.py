@@ -1,0 +1,165 @@
+"""HTML and Markdown."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from rowledger.errors import InputError
+from rowledger.reading import limits
+from rowledger.reading.invoices.drafts import Draft, Phrase, finish
+from rowledger.reading.invoices.facts import amount_in
+from rowledger.reading.invoices.grids import (
+    appended,
+    flowed,
+    has_amount,
+    has_same_columns,
+    is_item_header,
+    table_of_cells,
+)
+from rowledger.reading.invoices.spreadsheet import from_item_header
+from rowledger.reading.options import ReadOptions
+from rowledger.records import Invoice, Table
+
+_UNSEEN = {"head", "script", "style", "template", "noscript"}
+_INLINE = {"a", "b", "i", "u", "em", "strong", "span", "font", "small", "big", "sup", "sub", "code", "abbr", "label"}
+_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
+
+Block = str | Table
+
+
+def read_markdown(name: str, text: str, options: ReadOptions | None = None) -> Invoice:
+    from markdown_it import MarkdownIt
+
+    renderer = MarkdownIt("commonmark", {"breaks": True}).enable("table").disable(["code", "list", "lheading"])
+    return read_html(name, renderer.render("\n".join(_with_regular_tables(text))), options)
+
+
+def _with_regular_tables(text: str) -> Iterator[str]:
+    """Converters leave out blank lines and rules, and put an item where the header belongs; Markdown allows neither."""
+    for has_pipes, group in groupby(text.splitlines(), key=lambda line: "|" in line):
+        lines = list(group)
+        if not has_pipes or not any(_RULE.fullmatch(line) or line.lstrip().startswith("|") for line in lines):
+            yield from lines
+            continue
+        width = max(line.count("|") for line in lines) + 1
+        if width > limits.MAX_COLUMNS or width * len(lines) > limits.MAX_INVOICE_CELLS:
+            raise InputError(f"a table of {len(lines):,} rows and {width:,} columns is past the limit")
+        for index, line in enumerate(lines):
+            if index == 0 or any(map(_RULE.fullmatch, lines[index + 1 : index + 2])):
+                yield from ("", "|" + " |" * width, "|" + "-|" * width)
+            if not _RULE.fullmatch(line):
+                yield line.strip()
+        yield ""
+
+
+def read_html(name: str, text: str, options: ReadOptions | None = None) -> Invoice:
+    from lxml import etree
+
+    parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True, remove_pis=True)
+    try:
+        root = etree.fromstring(text.encode(errors="replace") or b" ", parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"not readable as HTML: {error}") from None
+    draft = Draft()
+    between: list[str] = []
+    captions: dict[int, str] = {}
+    for block in () if root is None else _blocks(root, 0):
+        if isinstance(block, str):
+            between.append(block)
+            draft.phrases.append(Phrase(block))
+        elif block.rows or block.header:
+            _add_table(draft, block, between)
+            captions.setdefault(len(draft.tables) - 1, between[-1] if between else "")
+            between = []
+    draft.tables = _with_sections_joined(draft.tables, captions)
+    return finish(name, [draft], options or ReadOptions())[0]
+
+
+def _add_table(draft: Draft, table: Table, between: list[str]) -> None:
+    last = draft.tables[-1] if draft.tables else None
+    if last and not table.header and is_item_header(last.header or ()) and has_same_columns(last, table):
+        first = table.rows[0]
+        if between and not any(cell and amount_in(cell.rstrip("%")) is None for cell in first):
+            # The converter left the row's name outside the table.
+            column = next((at for at, cell in enumerate(last.rows[0]) if cell and amount_in(cell) is None), 0)
+            first = (*first[:column], first[column] or between[-1], *first[column + 1 :])
+        draft.tables[-1] = appended(last, Table(rows=(first, *table.rows[1:])))
+    elif not table.rows:
+        draft.phrases.append(Phrase("\t".join(table.header or ())))
+    else:
+        from_item_header(draft, table)
+
+
+def _with_sections_joined(sections: list[Table], caption_at: dict[int, str]) -> list[Table]:
+    """Join tables with the same header. If each stands under a caption of its own, that becomes a heading row."""
+    joined = []
+    for _, run in groupby(enumerate(sections), key=lambda each: each[1].header or each[0]):
+        tables = dict(run)
+        captions = [caption_at.get(index, "") for index in tables]
+        are_sections = len(set(captions)) == len(captions) > 1 and all(0 < len(each) <= 40 for each in captions)
+        rows: list[tuple[str, ...]] = []
+        for caption, table in zip(captions, tables.values(), strict=True):
+            rows += [(caption, *[""] * (len(table.rows[0]) - 1))] * are_sections + list(table.rows)
+        joined.append(Table(header=table.header, rows=tuple(rows)))
+    return joined
+
+
+def _blocks(element: Any, depth: int) -> Iterator[Block]:
+    """The lines of text and the tables in an element, in order."""
+    for is_text, group in groupby(_pieces(element, depth), key=lambda piece: isinstance(piece, str)):
+        if is_text:
+            lines = "".join(map(str, group)).split("\n")
+            yield from (line.strip() for line in lines if line.strip())
+        else:
+            yield from group
+
+
+def _pieces(element: Any, depth: int) -> Iterator[Block]:
+    if depth > limits.MAX_NESTING:
+        raise InputError(f"elements are nested more than {limits.MAX_NESTING} deep")
+    if (
+        element.tag in _UNSEEN
+        or element.get("hidden") is not None
+        or re.search(r"display: *none", element.get("style", ""))
+    ):
+        return
+    if element.tag == "table":
+        yield from _table(element, depth)
+        return
+    edge = "" if element.tag in _INLINE else "\n"
+    yield edge + re.sub(r"\s+", " ", element.text or "")
+    for child in element:
+        yield from _pieces(child, depth + 1)
+        yield re.sub(r"\s+", " ", child.tail or "")
+    yield edge
+
+
+def _table(element: Any, depth: int) -> Iterator[Block]:
+    """A row that holds another table, or an address block, is layout: its content is passed on in place of it."""
+    for caption in element.findall("caption"):
+        yield from _pieces(caption, depth + 1)
+    cells: list[list[tuple[str, None, int, int]]] = []
+    rows = element.xpath("thead/tr") + element.xpath("tr|tbody/tr|form/tr") + element.xpath("tfoot/tr")
+    for row in rows:
+        contents = [(cell, list(_blocks(cell, depth + 3))) for cell in row.xpath("td|th")]
+        blocks = [block for _, content in contents for block in content]
+        texts = [block for block in blocks if isinstance(block, str)]
+        is_prose = any(len(own) > 2 for _, own in contents) and not has_amount(texts) and not is_item_header(texts)
+        if len(texts) < len(blocks) or (is_prose and not cells):
+            yield table_of_cells(flowed(cells))
+            cells = []
+            yield from (f"\n{block}\n" if isinstance(block, str) else block for block in blocks)
+        else:
+            cells.append(
+                [
+                    (" ".join(map(str, own)), None, _span(cell, "colspan"), _span(cell, "rowspan"))
+                    for cell, own in contents
+                ]
+            )
+    yield table_of_cells(flowed(cells))
+
+
+def _span(cell: Any, attribute: str) -> int:
+    digits = re.match(r"\s*([1-9][0-9]{0,5})", cell.get(attribute, ""))
+    return int(digits[1]) if digits else 1

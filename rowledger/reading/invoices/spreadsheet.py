@@ -1,0 +1,92 @@
+"""Invoices kept as CSV or Excel: a form with a table in it, or a flat list of the rows of many invoices."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from rowledger.errors import InputError
+from rowledger.reading import limits
+from rowledger.reading.invoices import words
+from rowledger.reading.invoices.drafts import Draft, Phrase, finish
+from rowledger.reading.invoices.grids import has_amount, is_item_header, table_of_rows
+from rowledger.reading.options import ReadOptions
+from rowledger.reading.sheets import Sheet
+from rowledger.reading.text import normalise
+from rowledger.records import Invoice, Table
+
+_FIELD_HEADINGS = {"number": words.NUMBER[0], "date": words.DATE[0], "vendor": words.VENDOR, "currency": words.CURRENCY}
+
+
+def read_sheets(name: str, sheets: list[Sheet], options: ReadOptions) -> list[Invoice]:
+    return finish(name, [draft for sheet in sheets for draft in _drafts(sheet)], options)
+
+
+def _drafts(sheet: Sheet) -> Iterator[Draft]:
+    rows = list(islice(sheet, limits.MAX_INVOICE_ROWS + 1))
+    if len(rows) > limits.MAX_INVOICE_ROWS:
+        raise InputError(
+            f"no journal in a known format, and too long for invoices: over {limits.MAX_INVOICE_ROWS:,} rows"
+        )
+    if broken := next((row for row in rows if row.fault), None):
+        raise InputError(f"line {broken.line_number}: {broken.fault}")
+    if len(rows) * max((len(row.cells) for row in rows), default=0) > limits.MAX_INVOICE_CELLS:
+        raise InputError(
+            f"no journal in a known format, and too large for invoices: over {limits.MAX_INVOICE_CELLS:,} cells"
+        )
+    header = next((row for row in rows if is_item_header(row.cells)), None)
+    for row in rows[rows.index(header) :] if header else ():
+        if header and any(cell.strip() for cell in row.cells[len(header.cells) :]):
+            raise InputError(
+                f"line {row.line_number} has more cells than the header; is a {sheet.delimiter!r} not quoted?"
+            )
+    draft = Draft()
+    from_item_header(draft, table_of_rows([[" ".join(cell.split()) for cell in row.cells] for row in rows]))
+    yield from _by_invoice(draft)
+
+
+def from_item_header(draft: Draft, table: Table) -> None:
+    """Add a table from its header of items on. What stands above is text, or a table of its own if it has amounts."""
+    rows = [table.header, *table.rows] if table.header else list(table.rows)
+    headers = [at for at, row in enumerate(rows[:-1]) if is_item_header(row)]
+    named = [at for at in headers if any(words.NAME_HEADING.search(cell.replace(" ", "")) for cell in rows[at])]
+    start = next(iter(named or headers), 0)
+    above = rows[:start]
+    if headers and headers[0] < start:
+        draft.tables.append(table_of_rows(above[headers[0] :]))
+        above = above[: headers[0]]
+    elif sum(has_amount(row) for row in above) > 3:
+        draft.tables.append(table_of_rows(above))
+        above = []
+    draft.phrases += [Phrase("\t".join(row)) for row in above]
+    draft.tables.append(table_of_rows(rows[start:]))
+
+
+def _by_invoice(draft: Draft) -> Iterator[Draft]:
+    """Where columns give each row's invoice number, vendor or date, the rows of each invoice."""
+    table = draft.tables[-1]
+    header = table.header or ()
+    fields = {
+        key: at
+        for at, cell in enumerate(header)
+        for key, label in _FIELD_HEADINGS.items()
+        if label.fullmatch(normalise(cell))
+    }
+    # Under a title, such columns describe the items, as on an agency's bill for several suppliers.
+    if not fields.keys() & {"number", "date"} or any(
+        words.INVOICE_TITLE.fullmatch(each.text.strip()) for each in draft.phrases
+    ):
+        yield draft
+        return
+    kept = [at for at in range(len(header)) if at not in fields.values()]
+    groups: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+    values = ("",) * len(fields)
+    for row in table.rows:
+        own = tuple(row[at] for at in fields.values())
+        is_same = all(cell in ("", above) for cell, above in zip(own, values, strict=True))
+        values = values if is_same else own
+        groups.setdefault(values, []).append(tuple(row[at] for at in kept))
+    for values, rows in groups.items():
+        yield Draft(
+            tables=[Table(header=tuple(header[at] for at in kept), rows=tuple(rows))],
+            phrases=[*draft.phrases, Phrase("Invoice")],
+            fields={key: Phrase(value) for key, value in zip(fields, values, strict=True)},
+        )
