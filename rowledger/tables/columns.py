@@ -29,6 +29,7 @@ class Columns:
 
     names: tuple[str, ...]
     kinds: tuple[str, ...]
+    has_one_row: bool = False
     amount: int | None = None
     addends: dict[int, int] = field(default_factory=dict)
     """Further amount columns, each with its sign, where no column holds the row's total: debit and credit."""
@@ -61,6 +62,7 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation) -> Col
         {hint.kind for c in row if c.text and c.number is None and (hint := hint_of(c.text)).is_sure} for row in rows
     ]
     # A cell such as "10%" or "exempt" may as well be an item's rate.
+    columns.has_one_row = len(rows) == 1
     plain = [row for row, kinds in zip(rows, labels, strict=True) if kinds <= {Kind.BASE}]
     body = plain or rows
     numeric = [i for i in range(sheet.width) if _mostly(row[i].number is not None for row in rows if row[i].text)]

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache
 from itertools import accumulate, combinations
 
 from rapidfuzz import fuzz, process
@@ -165,6 +166,7 @@ def _groups(detail: list[_Part], items: list[Entry]) -> _Groups:
     return groups
 
 
+@lru_cache(maxsize=1 << 14)
 def _key(text: str) -> str:
     """A name without its outline number, spaces and punctuation."""
     return re.sub(r"^\W*\d{1,2}[.) ]|\W", "", text.casefold())

@@ -126,6 +126,11 @@ def _figure(cells: Cells, column: int | None, notation: Notation) -> Decimal | N
 def _read_label(entry: Entry) -> None:
     columns, cells = entry.columns, entry.cells
     texts = [c.text for i in columns.describing if (c := cells[i]).text and columns.kinds[i] in ("", "item")]
+    # The totals are often labelled in the price column, with unrelated notes to their left.
+    beside = [cells[i] for i in (columns.quantity, columns.price) if i is not None]
+    texts = [c.text for c in beside if c.number is None and c.text.strip("%0123456789.") and hint_of(c.text).is_sure][
+        -1:
+    ] or texts
     if not texts:
         texts = [cell.text for cell in cells if cell.text and cell.number is None]
     # A cell that spans columns is often repeated in each.
@@ -164,6 +169,8 @@ def _read_side_by_side(entry: Entry) -> bool:
     known = [(hint.kind, number) for hint, number in figures if hint.is_sure and number is not None]
     if len(known) < max(2, len(figures) - 1) or columns.ordinal is not None or columns.rate is not None:
         return False
+    if not any(kind is Kind.BALANCE for kind, _ in known) and (entry.label or not columns.has_one_row):
+        return False  # An item with its net, tax and gross.
     entry.stated_sums = tuple(number for kind, number in known if kind in SUMS - {Kind.CARRY})
     entry.tax = next((number for kind, number in known if kind is Kind.TAX), None)
     entry.role, entry.amount, entry.gross = Role.SUMMARY, known[-1][1], None

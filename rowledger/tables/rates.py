@@ -190,7 +190,7 @@ def _settle_by_marks(invoice: _Invoice, items: list[Entry], marks: dict[Entry, s
     discounts = [item for item in items if item.value < 0 and not marks[item]]
     # A discount on the whole invoice is shared among the rates, and so has none of its own.
     for shared in ([], discounts) if discounts and len(rates) > 1 else ([],):
-        rest = [item for item in items if item not in shared]
+        rest = [item for item in items if not shared or item.value >= 0 or marks[item]]
         agreeing = [way for way in ways if _agrees(invoice, {item: way[marks[item]] for item in rest}, shared)]
         if len(agreeing) > 1 and len(kinds) == 2 and kinds[0] == "":
             # By custom it is the exceptions that are marked.

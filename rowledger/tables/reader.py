@@ -42,7 +42,7 @@ def read_tables(invoice: Invoice) -> Reading:
         includes_tax=totals.includes_tax,
         rates_pct=rates,
         missing=totals.missing,
-        is_credit_note=_is_credit_note(entries, totals.total),
+        is_credit_note=invoice.is_credit_note or _is_credit_note(entries, totals.total),
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from rowledger.tables.columns import HIGHEST_RATE_PCT
 from rowledger.tables.entries import Entry, stated_rate
@@ -164,8 +164,9 @@ def _last_total(figures: list[Entry], sums: list[Entry], stated_total: Decimal |
         or not e.covers
         or (first_item in e.covers and last_item in e.covers)
     ]
-    withholding = [entry for entry in figures if entry.role is Role.WITHHOLDING]
-    values = [e.value + sum(abs(w.value) for w in withholding if w.position < e.position) for e in own]
+    amounts = (abs(entry.value) if entry.role is Role.WITHHOLDING else _ZERO for entry in figures)
+    withheld = dict(zip(figures, accumulate(amounts), strict=True))
+    values = [entry.value + withheld[entry] for entry in own]
     return max(values, key=abs, default=stated_total)
 
 

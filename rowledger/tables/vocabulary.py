@@ -45,10 +45,11 @@ ROUNDING = """
     端数調整 端数処理
 """
 CARRY = """
-    carried_forward brought_forward carried_over carry_over carry_forward c_f b_f ubertrag report a_reporter riporto
-    a_riportare transport overdracht suma_y_sigue suma_anterior overført 繰越 繰り越し
+    carried_forward brought_forward carried_over carry_over carry_forward c_f b_f ubertrag a_reporter riporto
+    a_riportare overdracht suma_y_sigue suma_anterior overført 繰越 繰り越し
 """
 BALANCE = """
+    unpaid overdue outstanding arrears amount_received account_balance ruckstand impaye arretrato openstaand 未入金
     previous_balance prior_balance opening_balance balance_forward outstanding_balance past_due previous_invoice
     previous_bill last_bill payment_received payments_received payments paid saldovortrag vorsaldo alter_saldo
     zahlungseingang bezahlt gezahlt solde_precedent solde_anterieur deja_paye deja_regle saldo_precedente
@@ -64,7 +65,8 @@ UNTAXED = """
     exento momsfri 非課税 不課税 対象外 免税 課税対象外
 """
 FILLER = """
-    amount amounts value invoice order sales state county city local goods items lines charges current new credit
+    previous prior amount amounts value invoice order sales state county city local goods items lines charges
+    current new credit
     balance rate rated standard reduced on at of to from the for this next less plus add now thank you applied
     betrag zzgl zuzuglich abzgl abzuglich gesetzl gesetzliche auf aus von bereits montant de du la a le general source
     importo documento fattura d bedrag over importe factura belopp beløp att eur usd gbp chf jpy sek nok dkk cad aud

@@ -15,6 +15,7 @@ from rowledger.tables.words import SUMS, Kind, is_charge, is_discount
 _ZERO = Decimal(0)
 _RECENT = 5
 """Taxes, deductions and payments that a total may take in, counted back from it."""
+_NAMED_SUMS = SUMS | {Kind.BASE}
 _EXTRAS = {
     Kind.TAX: Role.TAX,
     Kind.WITHHOLDING: Role.WITHHOLDING,
@@ -64,6 +65,8 @@ class Walk:
     items_since_sum: int = 0
     items_since_extra: int = _RECENT
     is_past_total: bool = False
+    awaits_sum: bool = False
+    """Whether a row was read against its words, and no sum has come since to bear that out."""
     last_sum: Entry | None = None
 
     def run(self, stated_total: Decimal | None) -> "Walk":
@@ -79,7 +82,7 @@ class Walk:
             else:
                 self._add_item(entry, is_break)
                 is_break = False
-        self.faults += not self._is_closed(stated_total)
+        self.faults += (not self._is_closed(stated_total)) + 3 * self.awaits_sum
         return self
 
     def _is_closed(self, stated_total: Decimal | None) -> bool:
@@ -126,18 +129,22 @@ class Walk:
                 return True
         if entry.is_priced and entry.value and not (entry.hint.is_sure and kind is Kind.TAX and self.last_sum):
             return False
-        if kind is Kind.BASE and entry.hint.is_sure:
-            self._settle_base(entry)
-            return True
-        if (kind in SUMS and entry.hint.is_sure) or self._heads_the_foot(entry):
-            self._settle_named_sum(entry, following)
-            return True
-        is_tax = position in self.foot.taxes and self._is_unnamed_tax(entry, following)
-        if is_tax or self._is_extra(entry, following):
-            self.doubtful.append(position)
-            if not is_reversed:
-                self._add_extra(entry, Role.TAX if is_tax else _EXTRAS.get(kind, Role.SUMMARY))
+        if (kind in _NAMED_SUMS and entry.hint.is_sure) or self._heads_the_foot(entry):
+            if is_reversed:
+                self.awaits_sum = True
+            elif kind is Kind.BASE:
+                self._settle_base(entry)
+            else:
+                self._settle_named_sum(entry, following)
             return not is_reversed
+        is_tax = position in self.foot.taxes and self._is_unnamed_tax(entry, following)
+        is_extra = is_tax or self._is_extra(entry, following)
+        if is_extra or kind in _EXTRAS:
+            self.doubtful.append(position)
+            if is_extra != is_reversed:
+                self._add_extra(entry, Role.TAX if is_tax else _EXTRAS.get(kind, Role.SUMMARY))
+                self.awaits_sum = self.awaits_sum or is_reversed
+            return is_extra != is_reversed
         return (kind in SUMS or not is_discount(entry.label)) and self._is_unnamed_sum(entry, is_reversed)
 
     def _heads_the_foot(self, entry: Entry) -> bool:
@@ -165,6 +172,8 @@ class Walk:
 
     def _is_tax_on_items(self, entry: Entry) -> bool:
         """For a label such as "Travis County tax": whether its place or its rate shows it to be tax."""
+        if not self.items:
+            return False
         rate = stated_rate(entry)
         if rate is not None and abs(self.net * rate / 100 - entry.value) <= self.unit * len(self.items):
             return True
@@ -215,6 +224,7 @@ class Walk:
         if entry.tax is not None:
             self._add_extra(entry, Role.SUMMARY if entry.amount != entry.tax else Role.TAX)
         else:
+            self.doubtful.append(entry.position)
             self.verdicts[entry.position] = Role.SUMMARY, range(0)
 
     def _start_of(
@@ -239,7 +249,11 @@ class Walk:
         if found is None and (found := self._start_of(entry.value, self.starts, [_ZERO])):
             self.faults += 1  # A run that starts at no visible break may be chance.
         elif found is None:
-            self.faults += 2
+            self.faults += 5 if self.awaits_sum else 2
+            # A product may be called "Net" or "Sum", but is then a small part of the invoice.
+            is_small = 2 * abs(entry.value) < abs(self.net)
+            if is_small and entry.hint.groups.isdisjoint({"SUBTOTAL", "PAGE", "PAYABLE", "CARRY"}):
+                self.doubtful.append(entry.position)
             found = self._nearest_start(entry.value)
         elif found[1] and kind is Kind.SUBTOTAL and following and following.hint.kind is Kind.TAX:
             self.faults += 1  # What it took in is taxed in turn, so was an item.
@@ -291,5 +305,5 @@ class Walk:
         if entry.hint.kind is Kind.CARRY:
             role = Role.CARRY
         self.verdicts[entry.position] = role, range(self.items[start].position, entry.position)
-        self.items_since_sum, self.last_sum = 0, entry
+        self.items_since_sum, self.last_sum, self.awaits_sum = 0, entry, False
         self.is_past_total = self.is_past_total or has_additions

@@ -68,3 +68,9 @@ def test_the_total_is_before_withholding_which_keeps_its_sign(read):
 )
 def test_credit_notes(read, text, is_credit_note):
     assert read(text, "GBP").is_credit_note is is_credit_note
+
+
+def test_a_lost_row_larger_than_the_section_before_leaves_the_sums_as_sums(read):
+    reading = read("釘|300\n小計|300\n板|2,000\n小計|2,900\n税抜合計|3,200\n消費税|320\n合計|3,520")
+    assert [row.amount for row in reading.rows if row.role is Role.ITEM] == [300, 2000]
+    assert reading.missing == 900
