@@ -1,0 +1,1 @@
+"""How well paper is read: seeded Japanese estimates with their true trees, and the scores against them."""

@@ -1,0 +1,64 @@
+"""A tree that was read, against the true one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from difflib import SequenceMatcher
+
+from rowledger.evaluation.paper.estimates import Estimate
+from rowledger.records import Invoice, Node
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    is_amount_perfect: bool
+    """The leaves' amounts are the true ones in their order, and the parents' amounts and the total are true."""
+    parent_accuracy: float
+    """The share of nodes, true or invented, that hang under the right parent."""
+    amount_count: int
+    exact_count: int
+    wrong_proven_count: int
+    """Amounts, the total among them, that were reported as proven and are wrong."""
+    is_flagged: bool
+    """Something was reported as unproven."""
+
+
+def _flat(nodes: Sequence[Node], parent: int = -1, start: int = 0) -> Iterator[tuple[Node, int]]:
+    """Each node in printed order, with its parent's position."""
+    for node in nodes:
+        below = list(_flat(node.children, start, start + 1))
+        yield from [(node, parent), *below]
+        start += 1 + len(below)
+
+
+def _aligned(true: Sequence[Node], read: Sequence[Node]) -> dict[int, int]:
+    """The true position of each node that was read: by equal amounts, and by position between those."""
+    matcher = SequenceMatcher(None, [node.amount for node in read], [node.amount for node in true], autojunk=False)
+    pairs: dict[int, int] = {}
+    for _, start, end, true_start, true_end in matcher.get_opcodes():
+        pairs |= dict(zip(range(start, end), range(true_start, true_end), strict=False))
+    return pairs
+
+
+def score_invoice(truth: Estimate, invoice: Invoice | None) -> Score:
+    """None stands for a file that was set aside."""
+    true, read = list(_flat(truth.tree)), list(_flat(invoice.tree if invoice else ()))
+    true_nodes, nodes = [node for node, _ in true], [node for node, _ in read]
+    pairs = {-1: -1} | _aligned(true_nodes, nodes)
+    is_exact = [at in pairs and true_nodes[pairs[at]].amount == node.amount for at, node in enumerate(nodes)]
+    placed = sum(at in pairs and pairs.get(parent) == true[pairs[at]][1] for at, (_, parent) in enumerate(read))
+    is_total_exact = invoice is not None and invoice.total == truth.total
+    is_total_proven = invoice is not None and invoice.is_total_proven
+
+    def leaves(among: Sequence[Node]) -> list[Decimal | None]:
+        return [node.amount for node in among if not node.children]
+
+    return Score(
+        is_amount_perfect=leaves(nodes) == leaves(true_nodes) and all(is_exact) and is_total_exact,
+        parent_accuracy=placed / (len(true) + len(read) - (len(pairs) - 1)),
+        amount_count=len(true) + 1,
+        exact_count=sum(is_exact) + is_total_exact,
+        wrong_proven_count=sum(node.is_proven and not exact for node, exact in zip(nodes, is_exact, strict=True))
+        + (is_total_proven and not is_total_exact),
+        is_flagged=not (is_total_proven and all(node.is_proven for node in nodes)),
+    )

@@ -1,0 +1,116 @@
+"""Pages to invoices."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from rowledger.money import currency_decimals
+from rowledger.reading.invoices.assembly import assemble
+from rowledger.reading.invoices.facts import Facts, find_facts
+from rowledger.reading.invoices.grids import place_of
+from rowledger.reading.paper.figures import Figure, split_unit
+from rowledger.reading.paper.grids import Grid
+from rowledger.reading.paper.layout import find_grids, page_text
+from rowledger.reading.paper.options import PaperOptions
+from rowledger.reading.paper.page import Page, around
+from rowledger.reading.paper.proof import Account, outlined, tabulated
+from rowledger.records import Invoice, Place, Repair, RowKey, Table
+from rowledger.tables import read_tables
+
+
+def invoices_on(pages: Sequence[Page], options: PaperOptions) -> list[Invoice]:
+    return [
+        proven_invoice(find_grids(own), _facts(own, options), all(page.is_exact for page in own))
+        for own in _by_invoice(pages, options)
+    ]
+
+
+def _facts(pages: Sequence[Page], options: PaperOptions) -> Facts:
+    lines = [line for page in pages for line in page_text(page).split("\n")]
+    return find_facts(lines, options.date_order, options.currency)
+
+
+def _by_invoice(pages: Sequence[Page], options: PaperOptions) -> Iterator[list[Page]]:
+    """A page with a title, and with another number or vendor and another total, begins another invoice."""
+    own, first = [pages[0]], _facts(pages[:1], options)
+    for page in pages[1:]:
+        facts = _facts([page], options)
+        is_other = (facts.invoice_number or first.invoice_number, facts.vendor or first.vendor) != (
+            first.invoice_number,
+            first.vendor,
+        )
+        if facts.title and is_other and _facts(own, options).total not in (None, facts.total):
+            yield own
+            own, first = [], facts
+        own.append(page)
+    yield own
+
+
+def proven_invoice(grids: list[Grid], facts: Facts, is_exact: bool) -> Invoice:
+    """The invoice in these tables, with its tree, its repairs, and the rows that nothing proves."""
+    decimals = currency_decimals(facts.currency) if facts.currency else 2
+    outline = outlined(grids, decimals)
+    account = outline
+    has_parents = any(b.children and b.prints and b.entry.amount for root in outline.roots for b in root.walk())
+    if not (outline.is_balanced and (has_parents or not is_exact)):
+        reading = read_tables(assemble("", map(_table, grids), facts))
+        table = tabulated(grids, reading, decimals)
+        # On exact text an outline that does not add up has nothing to offer.
+        is_same = {leaf.key for leaf in table.leaves} == {leaf.key for leaf in outline.leaves}
+        if is_exact:
+            account = outline if outline.is_balanced and is_same and _is_deep(outline) else table
+        elif table.merit > outline.merit and (table.is_balanced or not _is_deep(outline)):
+            account = outline if table.misses_rows_of(outline) else table
+    repairs = tuple(_apply(figure) for figure in account.repaired)
+    invoice = assemble("", map(_table, grids), facts)
+    total = account.total.value if account.total else read_tables(invoice).total or facts.total
+    invoice = assemble("", invoice.tables, replace(facts, total=total))
+    invoice = invoice.model_copy(update={"tree": account.tree(), "repairs": repairs})
+    unproven = _unproven_rows(invoice, account, grids)
+    tables = tuple(
+        table.model_copy(update={"unproven_rows": tuple(key.row_idx for key in unproven if key.table_idx == index)})
+        for index, table in enumerate(invoice.tables)
+    )
+    is_total_proven = not account.is_contradicted and (
+        is_exact or (account.is_closed and any(figure.value == total for figure in account.proven))
+    )
+    return invoice.model_copy(update={"tables": tables, "is_total_proven": is_total_proven})
+
+
+def _is_deep(account: Account) -> bool:
+    return any(node.children for node in account.tree())
+
+
+def _unproven_rows(invoice: Invoice, account: Account, grids: Sequence[Grid]) -> list[RowKey]:
+    """Tax and withholding rows can be linked too, so every row with an amount is judged, not only the leaves."""
+    leaves = {leaf.key: account.is_proven(leaf) for leaf in account.leaves}
+    proven = {(figure.key, abs(figure.value or 0)) for figure in account.proven}
+    return [
+        row.key
+        for row in read_tables(invoice).rows
+        if row.amount is not None
+        and not leaves.get(row.key, grids[row.table_idx].page.is_exact or (row.key, abs(row.amount)) in proven)
+    ]
+
+
+def _apply(figure: Figure) -> Repair:
+    """Write a repaired figure into its cell."""
+    read, value = figure.cell.text, figure.value or Decimal(0)
+    unit = split_unit(read)[1] if figure.is_quantity else ""
+    figure.cell.text = f"{value:,f} {unit if re.fullmatch(r'[^0-9.,]+[23]?', unit) else ''}".strip()
+    return Repair(row=figure.key, column=figure.column, read=read, repaired=figure.cell.text, reason=figure.reason)
+
+
+def _table(grid: Grid) -> Table:
+    def place(index: int) -> Place:
+        box = around(cell.box for cell in grid.rows[index])._replace(left=grid.box.left, right=grid.box.right)
+        margin = 0.2 * grid.page.text_height
+        shares = grid.page.locate(box._replace(top=box.top - margin, bottom=box.bottom + margin))
+        return place_of(grid.page.number, shares[::2], shares[1::2]) if box.width else Place(page=grid.page.number)
+
+    return Table(
+        header=tuple(cell.text for cell in grid.header) if grid.header else None,
+        rows=tuple(tuple(cell.text for cell in row) for row in grid.rows),
+        places=tuple(map(place, range(len(grid.rows)))),
+    )
