@@ -3,7 +3,7 @@
 import codecs
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rowledger.money import currency_decimals
 
@@ -37,6 +37,8 @@ class ReadOptions(BaseModel):
     """Names or codes of accounts that hold what is owed to vendors, besides the usual ones."""
     payment_accounts: tuple[str, ...] = ()
     """Names or codes of bank, cash and card accounts, besides the usual ones."""
+    max_days_apart: int = Field(default=45, ge=0, le=366)
+    """How far a booking may lie from the issue date, for a voucher that bears no invoice number."""
     columns: dict[Column, str] = {}
     """For a journal in no known format: the heading of each column."""
 

@@ -48,7 +48,7 @@ def find_facts(lines: Iterable[str], date_order: str | None = None, currency: st
 
     `date_order` and `currency` settle what the text leaves open: 01/02/2024, a bare $, or no currency at all.
     """
-    phrases = [[_closed_up(phrase) for phrase in line.split("\t") if phrase.strip()] for line in lines]
+    phrases = _phrases(lines)
     currency = find_currency(" \t".join(phrase for line in phrases for phrase in line), currency)
     days = _issue_dates(phrases, date_order)
     totals = tuple(_totals(phrases))
@@ -56,12 +56,25 @@ def find_facts(lines: Iterable[str], date_order: str | None = None, currency: st
         vendor=_vendor(phrases),
         issue_date=days[0] if len(days) == 1 else None,
         possible_dates=days if len(days) > 1 else (),
-        invoice_number=next((value for label in words.NUMBER for value in _values(phrases, label, _number)), None),
+        invoice_number=_invoice_number(phrases),
         total=_total(totals, currency),
         currency=currency,
         title=_title(phrases),
         totals=totals,
     )
+
+
+def find_number(lines: Iterable[str]) -> str | None:
+    """The invoice number alone."""
+    return _invoice_number(_phrases(lines))
+
+
+def _phrases(lines: Iterable[str]) -> Lines:
+    return [[_closed_up(phrase) for phrase in line.split("\t") if phrase.strip()] for line in lines]
+
+
+def _invoice_number(lines: Lines) -> str | None:
+    return next((value for label in words.NUMBER for value in _values(lines, label, _number)), None)
 
 
 def amount_in(text: str, currency: str | None = None) -> Decimal | None:
@@ -183,12 +196,14 @@ def _total(totals: tuple[TotalLine, ...], currency: str | None) -> Decimal | Non
 
 def _title(lines: Lines) -> str:
     phrases = [phrase for line in lines[:40] for phrase in line if len(phrase) <= 40]
+    if any(words.OTHER_TITLE.fullmatch(line[0]) for line in lines[:3] if len(line) == 1):
+        phrases = [phrase for line in lines[:3] for phrase in line]
     for phrase in phrases:
         if words.CREDIT_TITLE.match(phrase):
             return "credit note"
         if words.INVOICE_TITLE.search(phrase):
             return "invoice"
-    is_other = any(words.OTHER_TITLE.fullmatch(line[0]) for line in lines[:8] if len(line) == 1)
+    is_other = any(words.OTHER_TITLE.fullmatch(line[0]) for line in lines[:8] if line)
     return "other" if is_other else ""
 
 

@@ -14,7 +14,8 @@ _NO = r"(?:number|no\b\.?|num\b\.?|nr\b\.?|n[°o]\b|#|id\b)"
 NUMBER = (
     _any(
         rf"(?<!original )\b(?:invoice|credit (?:note|memo)|bill|receipt|document)[ _-]?(?:# )?{_NO}",
-        r"請求書? ?(?:番号|no\.?|#)|(?:rechnungs?|gutschrifts?|beleg)[ -]?(?:nummer|nr\.?)|factuurnummer|fakturanummer",
+        r"(?:請求|見積|返還)書? ?(?:番号|no\.?|#)",
+        r"(?:rechnungs?|gutschrifts?|beleg)[ -]?(?:nummer|nr\.?)|factuurnummer|fakturanummer",
         rf"(?:facture|avoir|factura|fattura) {_NO}|(?:n°|num[ée]ro|número) (?:de )?(?:facture|factura|fattura)",
     ),
     _any(
@@ -25,7 +26,7 @@ NUMBER = (
 DATE = (
     _any(
         r"\b(?:invoice|issue|bill(?:ing)?|document)[ _]?date|date (?:of issue|issued)|\bissued(?: on)?",
-        r"請求(?:年月)?日|発行(?:年月)?日",
+        r"(?:請求|見積|返還)(?:年月)?日|発行(?:年月)?日",
         r"rechnungsdatum|belegdatum|date (?:de (?:la )?factur\w+|d'émission)|fecha de (?:factura|emisión)|factuurdatum",
     ),
     _any(r"^(?:dated?|created|datum|fecha|data|日付|作成日|取引(?:年月)?日)(?![^\W\d])"),
@@ -40,7 +41,7 @@ CUSTOMER = _any(
     r"^(?:bill(?:ed)?|sold|ship|invoice|deliver) to\b:?",
     r"^(?:to|customer|client|buyer|kunde|請求先|宛先|宛名)(?: ?:|$)",
 )
-LEGAL_FORM = _any(JAPANESE_FORM, rf"(?<=[ ,]){LATIN_FORM}(?: ?$| [|·•&] )")
+LEGAL_FORM = _any(JAPANESE_FORM, rf"(?<=[ ,])(?<!\d ){LATIN_FORM}(?: ?$| [|·•&] )")
 TRADE = _any(
     r"(?:事務所|商店|商会|商事|工房|工務店|製作所|組合|協会|スタジオ|デザイン|\b(?:studio|partners|associates))$"
 )
@@ -66,7 +67,7 @@ OTHER_TITLE = _any(
 _GRAND = (
     r"grand total|invoice total|total (?:amount|incl\.?(?:uding)? ?\w*|ttc)"
     r"|gesamt(?:betrag|summe)|rechnungsbetrag|bruttobetrag"
-    r"|税込合計(?:金額)?|総合計|合計金額|今回[ご御]?請求金?額|[ご御]?請求(?:合計)?金?額"
+    r"|税込合計(?:金額)?|総合計|[お御]?見積金額|合計金額|今回[ご御]?請求金?額|[ご御]?請求(?:合計)?金?額"
 )
 _PLAIN = r"(?:total|totale|totaal|gesamt|summe)\b(?! (?:tax|vat|ht|net|excl|due))|合計"
 _DUE = r"(?:amount|balance|total) (?:due|payable)|zahlbetrag|net à payer|(?:差引)?お?支払金?額|差引請求額"
