@@ -17,6 +17,8 @@ from rowledger.reading.journals.codes import Codes
 from rowledger.reading.journals.columns import MissingColumnError
 from rowledger.reading.journals.formats import read_journal, recognise
 from rowledger.reading.options import ReadOptions
+from rowledger.reading.paper import is_paper, read_paper
+from rowledger.reading.paper.files import MAX_BYTES as MAX_PAPER_BYTES
 from rowledger.reading.sheets import Sheet, csv_sheet, parquet_sheet, workbook_sheets
 from rowledger.reading.text import decode
 from rowledger.records import Invoice, JournalLine, RejectedInput
@@ -59,6 +61,9 @@ def _read(name: str, stream: BinaryIO, options: ReadOptions, codes: Codes) -> It
             yield read_html(name, decode(_whole(stream, limits.MAX_MARKUP_BYTES), options.encoding), options)
         case "markdown":
             yield read_markdown(name, decode(_whole(stream, limits.MAX_MARKUP_BYTES), options.encoding), options)
+        case "paper":
+            shared = {key: getattr(options.paper, key) or getattr(options, key) for key in ("currency", "date_order")}
+            yield from read_paper(name, _whole(stream, MAX_PAPER_BYTES), options.paper.model_copy(update=shared))
         case "workbook":
             yield from _read_sheets(name, workbook_sheets(_whole(stream)), options, codes)
         case "parquet":
@@ -73,6 +78,8 @@ def _kind(name: str, stream: BinaryIO) -> str:
     head = stream.read(4096)
     if not head:
         raise InputError("the file is empty")
+    if is_paper(head):
+        return "paper"
     if kind := _SIGNATURES.get(head[:4]) or _SUFFIXES.get(PurePosixPath(name).suffix.lower()):
         return kind
     start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").lower()

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rowledger.money import currency_decimals
+from rowledger.reading.paper.options import PaperOptions
 
 JournalFormat = Literal[
     "native", "freee-journal", "freee-deals", "moneyforward", "yayoi", "bugyo", "xero", "quickbooks", "datev", "mapped"
@@ -41,6 +42,8 @@ class ReadOptions(BaseModel):
     """How far a booking may lie from the issue date, for a voucher that bears no invoice number."""
     columns: dict[Column, str] = {}
     """For a journal in no known format: the heading of each column."""
+    paper: PaperOptions = PaperOptions()
+    """For PDFs and images."""
 
     @field_validator("currency")
     @classmethod
