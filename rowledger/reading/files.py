@@ -80,9 +80,9 @@ def _kind(name: str, stream: BinaryIO) -> str:
         raise InputError("the file is empty")
     if is_paper(head):
         return "paper"
-    if kind := _SIGNATURES.get(head[:4]) or _SUFFIXES.get(PurePosixPath(name).suffix.lower()):
-        return kind
     start = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n").lower()
+    if kind := _SIGNATURES.get(head[:4]) or _SUFFIXES.get(PurePosixPath(name).suffix.lower()):
+        return "json" if kind == "jsonl" and re.match(rb"\[\s*\{", start) else kind
     if start.startswith(b"<"):
         return "html" if re.search(rb"<(?:html|table|body)\b", start) else "xml"
     if re.match(rb'(?:\[\s*)?\{\s*"', start):

@@ -44,6 +44,7 @@ def azure_drafts(data: dict[str, Any]) -> Iterator[Draft]:
             phrases=[phrase for phrase in phrases if phrase.place and start <= phrase.place.page < end],
         )
         _add_fields(draft, document.get("fields", {}), sizes)
+        draft.is_whole = True
         yield draft
 
 
@@ -69,7 +70,9 @@ def _phrase(node: dict[str, Any], sizes: Sizes, page: int = 1) -> Phrase:
 
 
 def _cell(cell: dict[str, Any], sizes: Sizes, page: int) -> Cell:
-    return Cell(cell["rowindex"], cell["columnindex"], *_phrase(cell, sizes, page), row_span=cell.get("rowspan", 1))
+    return Cell(
+        int(cell["rowindex"]), int(cell["columnindex"]), *_phrase(cell, sizes, page), int(cell.get("rowspan", 1))
+    )
 
 
 def _value(field: dict[str, Any], sizes: Sizes) -> Phrase:

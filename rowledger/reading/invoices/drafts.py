@@ -34,6 +34,8 @@ class Draft:
     """By the keys vendor, date, number, currency, Subtotal, Tax, Total and Amount due."""
     items: list[dict[str, Phrase]] = field(default_factory=list)
     """By the headings of `ITEM_HEADER`."""
+    is_whole: bool = False
+    """Known to be one invoice, where a page or a sheet may be part of one."""
 
 
 def finish(name: str, drafts: Iterable[Draft], options: ReadOptions) -> list[Invoice]:
@@ -54,7 +56,7 @@ def finish(name: str, drafts: Iterable[Draft], options: ReadOptions) -> list[Inv
 def _merged(drafts: Iterable[Draft], options: ReadOptions) -> list[Draft]:
     """A page or sheet goes on from the one before, unless it bears another number, date or vendor."""
     parts = list(drafts)
-    if len(parts) < 2:
+    if len(parts) < 2 or all(part.is_whole for part in parts):
         return parts
     merged: list[Draft] = []
     known = Facts()
@@ -67,7 +69,7 @@ def _merged(drafts: Iterable[Draft], options: ReadOptions) -> list[Draft]:
         ]
         if known.invoice_number and own.invoice_number:
             del marks[1:]
-        if not merged or any(before and now and before != now for before, now in marks):
+        if not merged or part.is_whole or any(before and now and before != now for before, now in marks):
             merged.append(part)
             known = own
         else:
@@ -210,7 +212,6 @@ def _why_no_invoice(tables: list[Table], facts: Facts, *, is_modelled: bool) -> 
     if any(words.LEDGER_HEADING.match(cell) for header in headings for cell in header):
         return "it looks like a ledger; if it is a journal, name its columns in the setting `columns`"
     has_items = any(is_item_header(header) and any(map(words.NAME_HEADING.search, header)) for header in headings)
-    has_total = any(
-        words.TOTAL_LINE.fullmatch(normalise(cell)) for table in billed for row in table.rows for cell in row
-    )
+    cells = (normalise(cell) for table in billed for row in table.rows for cell in row)
+    has_total = any(label.fullmatch(cell.strip(" :")) for cell in cells for label in (*words.TOTAL, words.SUBTOTAL))
     return "" if has_items or has_total else "it has no such title, no total, and no table of items with amounts"

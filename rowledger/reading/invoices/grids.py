@@ -30,8 +30,9 @@ def place_of(page: int, xs: Sequence[float], ys: Sequence[float], width: float =
         return Place(page=page)
 
     def share(length: float, whole: float) -> float:
-        return round(min(max(float(length) / float(whole), 0), 1), 4)
+        return round(min(max(length / float(whole), 0), 1), 4)
 
+    xs, ys = list(map(float, xs)), list(map(float, ys))
     box = share(min(xs), width), share(min(ys), height), share(max(xs), width), share(max(ys), height)
     return Place(page=page, box=box)
 

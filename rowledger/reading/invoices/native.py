@@ -1,30 +1,39 @@
 """invoices.jsonl: one invoice a line."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from decimal import Decimal
+from functools import cache
 from typing import Any, BinaryIO
 
 from rowledger.errors import InputError
 from rowledger.money import currency_decimals, parse_amount
 from rowledger.reading import limits
-from rowledger.reading.dates import parse_date
+from rowledger.reading.dates import date_order, date_readings, parse_date
 from rowledger.reading.invoices.assembly import within_limits
 from rowledger.reading.options import ReadOptions
-from rowledger.reading.text import fold, opened_text, quoted
+from rowledger.reading.text import fold, normalise, opened_text, quoted
 from rowledger.records import Invoice, RejectedInput, Table
 
 
 def read_invoice_lines(name: str, stream: BinaryIO, options: ReadOptions) -> Iterator[Invoice | RejectedInput]:
     stream.seek(0)
+    encoding = json.detect_encoding(stream.read(4))
+
+    @cache
+    def order_of_file() -> str | None:
+        with opened_text(stream, encoding, "replace") as text:
+            return date_order({day for line in text for day in re.findall(r'"issue_date"\s*:\s*"([^"]*)"', line)})
+
     # Escaping lets a bad byte cost its own line only.
-    with opened_text(stream, json.detect_encoding(stream.read(4)), "surrogateescape") as text:
+    with opened_text(stream, encoding, "surrogateescape") as text:
         for line_number, line in enumerate(iter(lambda: text.readline(limits.MAX_DOCUMENT_BYTES), ""), 1):
             if len(line) == limits.MAX_DOCUMENT_BYTES:
                 raise InputError(f"line {line_number} is longer than {len(line) // limits.MEGABYTE} MB")
             if line := line.strip().lstrip("\ufeff"):
                 try:
-                    yield native_invoice(load_json(line), name, line_number, options)
+                    yield native_invoice(load_json(line), name, line_number, options, order_of_file)
                 except InputError as error:
                     yield RejectedInput(source_file=name, line_number=line_number, reason=str(error))
 
@@ -50,27 +59,34 @@ def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {fold(key): value for key, value in pairs if value is not None}
 
 
-def native_invoice(fields: Any, name: str, line_number: int | None, options: ReadOptions) -> Invoice:
+def native_invoice(
+    fields: Any,
+    name: str,
+    line_number: int | None,
+    options: ReadOptions,
+    order_of_file: Callable[[], str | None] = lambda: None,
+) -> Invoice:
     if not isinstance(fields, dict):
         raise InputError("an invoice must be a JSON object")
 
     def field(key: str) -> str:
         return _text(fields.get(fold(key)), key).strip()
 
-    currency = field("currency").upper() or options.currency or ""
+    currency = normalise(field("currency")).upper() or options.currency or ""
     for key, value in (("document_id", field("document_id")), ("currency", currency)):
         if not value:
             raise InputError(f"{key} is missing")
     decimals = currency_decimals(currency)
     if not isinstance(tables := fields.get("tables"), list):
         raise InputError("tables is missing, or is not a list")
-    total = field("total")
+    total, issued = field("total"), field("issue_date")
+    order = options.date_order or (order_of_file() if len(date_readings(issued)) > 1 else None)
     mark = None if isinstance(fields.get("total"), str) else "."
     return Invoice(
         document_id=field("document_id"),
         tenant_id=field("tenant_id"),
         vendor=field("vendor"),
-        issue_date=parse_date(field("issue_date"), options.date_order) if field("issue_date") else None,
+        issue_date=parse_date(issued, order) if issued else None,
         currency=currency,
         tables=within_limits(tuple(map(_table, tables))),
         invoice_number=field("invoice_number") or None,

@@ -5,6 +5,7 @@ from itertools import islice
 
 from rowledger.errors import InputError
 from rowledger.reading import limits
+from rowledger.reading.dates import date_order, date_readings
 from rowledger.reading.invoices import words
 from rowledger.reading.invoices.drafts import Draft, Phrase, finish
 from rowledger.reading.invoices.grids import has_amount, is_item_header, table_of_rows
@@ -81,12 +82,21 @@ def _by_invoice(draft: Draft) -> Iterator[Draft]:
     values = ("",) * len(fields)
     for row in table.rows:
         own = tuple(row[at] for at in fields.values())
+        if not any(map(str.isalnum, "".join(row))) or any(
+            label.fullmatch(normalise(row[0])) for label in words.TOTAL if own[0] == row[0]
+        ):
+            continue
         is_same = all(cell in ("", above) for cell, above in zip(own, values, strict=True))
         values = values if is_same else own
         groups.setdefault(values, []).append(tuple(row[at] for at in kept))
+    order = date_order(row[fields["date"]] for row in table.rows) if "date" in fields else None
     for values, rows in groups.items():
+        stated = dict(zip(fields, values, strict=True))
+        if order in (readings := date_readings(stated.get("date", ""))):
+            stated["date"] = str(readings[order])
         yield Draft(
             tables=[Table(header=tuple(header[at] for at in kept), rows=tuple(rows))],
             phrases=[*draft.phrases, Phrase("Invoice")],
-            fields={key: Phrase(value) for key, value in zip(fields, values, strict=True)},
+            fields={key: Phrase(value) for key, value in stated.items()},
+            is_whole=True,
         )

@@ -44,7 +44,9 @@ def _document(blocks: list[dict[str, Any]]) -> Draft:
 
     def cell(block: dict[str, Any]) -> Cell:
         text = " ".join(word.get("text", "") for word in children(block))
-        return Cell(block["rowindex"] - 1, block["columnindex"] - 1, text, _place(block, block.get("page", 1)))
+        return Cell(
+            int(block["rowindex"]) - 1, int(block["columnindex"]) - 1, text, _place(block, block.get("page", 1))
+        )
 
     draft = Draft()
     for block in blocks:

@@ -1,6 +1,7 @@
 """A sheet read by column name, with the spelling of amounts and dates worked out from the whole file."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -20,6 +21,10 @@ Cells = dict[str, str]
 _SHOWS_DECIMAL_MARK = re.compile(r"\d([.,])(?:\d{1,2}|\d{4,})\D*$|(?:^\D*0|\d{4})([.,])\d{3}\D*$")
 _SHOWS_GROUPING = re.compile(r"\d([.,])\d{3}[.,]\d")
 _POINT_IN_DOUBT = re.compile(r"\D*\d{1,3}\.\d{3}\D*")
+_SAVED_AS_NUMBER = re.compile(r"(\d+)[.,]0+")
+_SAVED_WITH_THOUSANDS = re.compile(r"\d{1,3}(?:[., \xa0]\d{3})+")
+_TOTAL_WORDS = {"total", "totals", "grandtotal", "合計", "総合計", "総計", "計", "summe", "gesamt"}
+_VERBATIM = {"document_id", "tenant_id", "reference", "file_number", "memo", "debit_memo", "credit_memo", "booked_on"}
 _NO_AMOUNT = {"", "-", "–", "—"}
 
 
@@ -33,6 +38,8 @@ class Layout:
     signature: tuple[str, ...]
     """Keys whose headings give the format away: all but one of them, and at least two, must be there."""
     amounts: tuple[str, ...] = ("amount",)
+    whole_numbers: tuple[str, ...] = ()
+    """Keys of codes that are always digits, so that any separator in them is a spreadsheet's doing."""
     is_japanese: bool = False
     """Amounts are whole yen, and dates begin with the year."""
 
@@ -87,13 +94,21 @@ class Columns:
     def __iter__(self) -> Iterator[tuple[int, Cells, str]]:
         """Each row's line number, its cells, and its fault if they cannot be trusted."""
         headings = self.header.cells if self.header else None
+        codes = [
+            key for key in self.positions if key not in _VERBATIM and not key.endswith(("tax", *self.layout.amounts))
+        ]
         for line_number, cells, fault in self.sheet:
-            if line_number <= self._start or cells == headings or (cells and cells[0].startswith("# ")):
+            if line_number <= self._start or cells == headings or _is_remark(cells):
                 continue
+            if not unicodedata.is_normalized("NFC", "".join(cells)):
+                cells = [unicodedata.normalize("NFC", cell) for cell in cells]
             count = len(cells)
             if headings and self._width and (count > self._width or "".join(cells[len(headings) :]).strip()):
                 fault = f"{count} cells under {len(headings)} headings; is a {self.sheet.delimiter!r} not quoted?"
             found = {key: cells[at].strip() for key, at in self.positions.items() if at < count}
+            for key in codes:
+                if found.get(key, "")[:1].isdigit():
+                    found[key] = plain_code(found[key], is_whole=key in self.layout.whole_numbers)
             yield line_number, self._blank | found, fault
 
     def amount(self, text: str) -> Decimal | None:
@@ -102,6 +117,8 @@ class Columns:
             return None
         if text.isdigit():
             return parse_amount(text)
+        if re.fullmatch(r"-?[\d.,]+[eE][+-]\d+", text):
+            raise InputError(f"{quoted(text)} is in exponent form, which may have lost digits; save amounts in full")
         mark = self.options.decimal_mark or self._spelling[0]
         if (
             mark is None
@@ -136,6 +153,26 @@ class Columns:
                     marks.update(_decimal_mark(normalise(cells[key][:80])))
         order = date_order(dates, "ymd" if self.layout.is_japanese else None)
         return max(sorted(marks), key=marks.__getitem__, default=None), order
+
+
+def plain_code(text: str, *, is_whole: bool = False) -> str:
+    """A numeric code as it was before a spreadsheet or a data frame made 741.0 of it."""
+    if is_whole and _SAVED_WITH_THOUSANDS.fullmatch(text):
+        text = re.sub(r"\D", "", text)
+    elif match := _SAVED_AS_NUMBER.fullmatch(text):
+        text = match[1]
+    elif re.fullmatch(r"[0-9](?:\.[0-9]{1,9})?E\+0[0-5]", text):
+        text = str(int(Decimal(text)))
+    return normalise(text) if text.isdecimal() and not text.isascii() else text
+
+
+def _is_remark(cells: list[str]) -> bool:
+    """A comment, or a row of totals that someone added under the data."""
+    first = next((cell for cell in cells if cell), "")
+    if first.startswith(("#", "```")):
+        return sum(map(bool, cells)) == 1
+    is_total = len(first) < 16 and not first[-1:].isdigit() and fold(first) in _TOTAL_WORDS
+    return is_total and sum(any(map(str.isalpha, cell)) for cell in cells) == 1
 
 
 def _decimal_mark(text: str) -> str:

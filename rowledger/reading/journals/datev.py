@@ -46,6 +46,7 @@ class Datev(Export):
             **{"section": "KOST1 - Kostenstelle|KOST1", "reversal": "Generalumkehr|Generalumkehr (GU)"},
         },
         signature=("amount", "side", "other_account", "day"),
+        whole_numbers=("account", "other_account", "day"),
     )
 
     def __init__(self, sheet: Sheet, options: ReadOptions, codes: Codes) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from decimal import Decimal
 
 from rowledger.reading.journals.accounts import Kind, usual_kind
-from rowledger.reading.journals.columns import Cells, Columns, Layout, MissingColumnError
+from rowledger.reading.journals.columns import Cells, Columns, Layout, MissingColumnError, plain_code
 from rowledger.reading.journals.vouchers import NEW, SAME, SKIP, Export, Leg, Voucher
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.sheets import Sheet, SheetRow
@@ -120,7 +120,7 @@ class Yayoi(TwoSided):
         *("memo", "file_number", "due", "type", "origin", "reference"),
     )
     _FLAGS = ("2000", "2111", "2110", "2100", "2101")
-    layout = Layout("a 弥生 journal", dict.fromkeys(_POSITIONS, ""), {}, (), _AMOUNTS, is_japanese=True)
+    layout = Layout("a 弥生 journal", dict.fromkeys(_POSITIONS, ""), {}, (), _AMOUNTS, ("flag",), is_japanese=True)
 
     @classmethod
     def _first_row(cls, sheet: Sheet) -> SheetRow | None:
@@ -129,7 +129,7 @@ class Yayoi(TwoSided):
     @classmethod
     def _flag_column(cls, row: SheetRow) -> int | None:
         first = next((at for at, cell in enumerate(row.cells) if cell.strip()), 0)
-        return first if row.cells[first].strip() in cls._FLAGS else None
+        return first if plain_code(row.cells[first].strip(), is_whole=True) in cls._FLAGS else None
 
     @classmethod
     def is_recognised(cls, sheet: Sheet, options: ReadOptions) -> bool:

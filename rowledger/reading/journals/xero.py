@@ -7,7 +7,7 @@ from decimal import Decimal
 from rowledger.reading.journals.accounts import Kind
 from rowledger.reading.journals.columns import Cells, Layout
 from rowledger.reading.journals.vouchers import SKIP, ZERO, Export, Leg, Voucher
-from rowledger.reading.text import fold
+from rowledger.reading.text import fold, normalise
 
 
 class Xero(Export):
@@ -34,7 +34,7 @@ class Xero(Export):
             or not (cells["booked_on"] or cells["account"])
         ):
             return SKIP
-        return cells["vendor"], cells["reference"], cells["booked_on"], cells["total"]
+        return cells["vendor"], cells["reference"], cells["booked_on"], normalise(cells["total"])
 
     def begin(self, cells: Cells, voucher: Voucher) -> None:
         super().begin(cells, voucher)

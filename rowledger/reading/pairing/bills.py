@@ -65,11 +65,9 @@ class Bill:
 
         This is evidence for a pairing, not a label: it allows for any rounding and does not keep lines apart.
         """
-        if len(amounts) > 1 and self._explains(sum(amounts, Decimal(0))):
-            return max(0.75, sum(map(self._explains, amounts)) / len(amounts))
-        return sum(map(self._explains, amounts)) / len(amounts)
+        return sum(map(self.explains, amounts)) / len(amounts)
 
-    def _explains(self, amount: Decimal) -> bool:
+    def explains(self, amount: Decimal) -> bool:
         lows, highs = self._ranges
         at = bisect_left(highs, amount)
         return at < len(lows) and lows[at] <= amount

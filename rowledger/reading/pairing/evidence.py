@@ -132,7 +132,8 @@ class Evidence:
         vendor, days = vendor_likeness(entry, bill.vendor), days_apart(entry, bill)
         if days is None or days > min(self.max_days, _OWN_MONTH_DAYS - 5):
             return None
-        share = bill.explained_share(entry.amounts)
+        # Lines that share out rows explain nothing singly, but their sum does.
+        share = max(bill.explained_share(entry.amounts), 0.75 * bill.explains(entry.total))
         # One row of a long invoice booked alone is more likely another purchase at the same price.
         if share < _LEAST_SHARE or abs(entry.total) * 4 < abs(bill.total):
             return None
