@@ -1,5 +1,6 @@
 """A tree that was read, against the true one."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -18,7 +19,7 @@ class Score:
     amount_count: int
     exact_count: int
     wrong_proven_count: int
-    """Amounts, the total among them, that were reported as proven and are wrong."""
+    """Amounts, the total among them, that were reported as proven but are wrong, or are sums taken for items."""
     is_flagged: bool
     """Something was reported as unproven."""
 
@@ -50,6 +51,9 @@ def score_invoice(truth: Estimate, invoice: Invoice | None) -> Score:
     is_total_exact = invoice is not None and invoice.total == truth.total
     is_total_proven = invoice is not None and invoice.is_total_proven
 
+    true_amounts = Counter((node.amount, bool(node.children)) for node in true_nodes)
+    offered = Counter((node.amount, bool(node.children)) for node in nodes if node.is_proven)
+
     def leaves(among: Sequence[Node]) -> list[Decimal | None]:
         return [node.amount for node in among if not node.children]
 
@@ -58,7 +62,6 @@ def score_invoice(truth: Estimate, invoice: Invoice | None) -> Score:
         parent_accuracy=placed / (len(true) + len(read) - (len(pairs) - 1)),
         amount_count=len(true) + 1,
         exact_count=sum(is_exact) + is_total_exact,
-        wrong_proven_count=sum(node.is_proven and not exact for node, exact in zip(nodes, is_exact, strict=True))
-        + (is_total_proven and not is_total_exact),
+        wrong_proven_count=(offered - true_amounts).total() + (is_total_proven and not is_total_exact),
         is_flagged=not (is_total_proven and all(node.is_proven for node in nodes)),
     )

@@ -30,6 +30,8 @@ class Entry:
     unit: str = ""
     price: Figure | None = None
     amount: Figure | None = None
+    may_close: bool = False
+    """Its label is illegible, but it looks like a subtotal's."""
 
     @property
     def product(self) -> Check | None:
@@ -46,11 +48,16 @@ def read_entries(grids: Sequence[Grid], decimals: int) -> list[Entry]:
     """The entries of the itemised tables, and of the totals printed below them."""
     entries: list[Entry] = []
     before: tuple[Grid, Columns] | None = None
+    own = [find_columns(grid, decimals) for grid in grids]
     for table_idx, grid in enumerate(grids):
         if before and not grid.header and len(grid.spans) == len(before[0].spans):
             columns = before[1]
         else:
-            columns = find_columns(grid, decimals)
+            # A short table shows less about its columns than a longer one of the same form.
+            form = len(grid.spans), own[table_idx].get(Column.AMOUNT)
+            alike = [c for g, c in zip(grids, own, strict=True) if (len(g.spans), c.get(Column.AMOUNT)) == form]
+            priced = (c for c in (own[table_idx], *(alike if grid.header else ())) if Column.PRICE in c)
+            columns = next(priced, own[table_idx])
         if Column.AMOUNT not in columns or Column.NAME not in columns:
             continue
         found = [entry_of(grid, RowKey(table_idx, i), columns, decimals) for i in range(len(grid.rows))]
@@ -70,7 +77,7 @@ def _is_stray(entry: Entry) -> bool:
 
 
 def _is_totals(entries: Sequence[Entry]) -> bool:
-    return any(entry.label for entry in entries) or (len(entries) <= 4 and all(entry.amount for entry in entries))
+    return any(entry.label for entry in entries) or (len(entries) <= 4 and any(entry.amount for entry in entries))
 
 
 def _is_numeric(text: str) -> bool:
@@ -85,7 +92,7 @@ def find_columns(grid: Grid, decimals: int) -> Columns:
     named = [column_named(cell.text) for cell in grid.header or ()]
     columns: Columns = {}
     for index, column in enumerate(named):
-        if column and (column is not Column.AMOUNT or index in numeric):
+        if column and column is not Column.OTHER and (column is not Column.AMOUNT or index in numeric):
             columns.setdefault(column, index)
     free = [i for i in numeric if i > 0 and not (named and named[i] in (Column.OTHER, Column.NUMBER))]
     columns |= _multiplying(grid, free, decimals, columns)
@@ -146,6 +153,9 @@ def entry_of(grid: Grid, key: RowKey, columns: Columns, decimals: int) -> Entry:
     )
     entry.unit = text(Column.UNIT) or split_unit(text(Column.QUANTITY))[1]
     entry.label = label_of(name) if not price else None
+    if not grid.page.is_exact:
+        is_last = key.row_idx == len(grid.rows) - 1
+        entry.may_close = len(name) <= 3 and (name.startswith(("小", "合")) or (is_last and len(name) < 3))
     if text(Column.NAME) and Column.AMOUNT in columns:
         start = row[columns[Column.NAME]].box.left
         entry.indent = (start - grid.spans[columns[Column.AMOUNT]][1]) / grid.page.text_height

@@ -29,6 +29,11 @@ def split_unit(text: str) -> tuple[str, str]:
     return (found[1].strip(), found[2]) if found else (text, "")
 
 
+def _roundness(value: Decimal) -> float:
+    """Prices end in zeros far more often than by chance, and a worn 0 reads as 8, 6 or 9."""
+    return 1.0 if value % 100 == 0 else 0.6 if value % 10 == 0 else 0.3
+
+
 class Figure:
     """The number in one cell. A repair changes `value` and gives its `reason`."""
 
@@ -45,6 +50,16 @@ class Figure:
     def is_repaired(self) -> bool:
         return self.value != self.first_value
 
+    @property
+    def likeliest(self) -> Decimal:
+        """Its value, or the best further reading if it was not read as a well-formed amount."""
+        is_malformed = self.value is None or (
+            not self.is_repaired and not self.decimals and re.search(r"[.,]\d{1,2}$|[.,]\d{4}", self.cell.text)
+        )
+        if is_malformed and self.page.read_again:
+            return next((value for value in self.readings if value != self.value), self.value or Decimal(0))
+        return self.value or Decimal(0)
+
     @cached_property
     def readings(self) -> dict[Decimal, float]:
         """What the region reads as on further looks, likeliest first. Exact text has only its one value."""
@@ -53,7 +68,7 @@ class Figure:
             chances[self.first_value] = 0.2
         for text, chance in self.page.read_again(self.cell.box).items() if self.page.read_again else ():
             for value, share in self._values(text):
-                chances[value] += 0.8 * chance * share
+                chances[value] += 0.8 * chance * share * _roundness(value)
         if self.page.read_again and chances and not self.is_quantity:
             # A faint minus sign is the mark most easily lost.
             best = max(chances, key=lambda value: chances[value])

@@ -64,7 +64,7 @@ def proven_invoice(grids: list[Grid], facts: Facts, is_exact: bool) -> Invoice:
             account = outline if table.misses_rows_of(outline) else table
     repairs = tuple(_apply(figure) for figure in account.repaired)
     invoice = assemble("", map(_table, grids), facts)
-    total = account.total.value if account.total else read_tables(invoice).total or facts.total
+    total = _total(account, read_tables(invoice).total, facts.total, is_exact)
     invoice = assemble("", invoice.tables, replace(facts, total=total))
     invoice = invoice.model_copy(update={"tree": account.tree(), "repairs": repairs})
     unproven = _unproven_rows(invoice, account, grids)
@@ -72,10 +72,17 @@ def proven_invoice(grids: list[Grid], facts: Facts, is_exact: bool) -> Invoice:
         table.model_copy(update={"unproven_rows": tuple(key.row_idx for key in unproven if key.table_idx == index)})
         for index, table in enumerate(invoice.tables)
     )
-    is_total_proven = not account.is_contradicted and (
-        is_exact or (account.is_closed and any(figure.value == total for figure in account.proven))
-    )
+    is_total_proven = not account.is_contradicted and (is_exact or account.proves_total(total))
     return invoice.model_copy(update={"tables": tables, "is_total_proven": is_total_proven})
+
+
+def _total(account: Account, in_tables: Decimal | None, in_text: Decimal | None, is_exact: bool) -> Decimal | None:
+    at_foot = account.total.value if account.total else None
+    if account.proves_total(at_foot):
+        return at_foot
+    if is_exact or account.proves_total(in_tables):
+        return in_text if in_tables is None else in_tables
+    return at_foot if in_text is None else in_text
 
 
 def _is_deep(account: Account) -> bool:

@@ -59,27 +59,25 @@ def terms_of(branches: Sequence[Branch]) -> list[Figure]:
     return [figure for branch in branches for figure in branch.terms]
 
 
-def likeliest(figure: Figure) -> Decimal:
-    return figure.value if figure.value is not None else next(iter(figure.readings), Decimal(0))
-
-
 def sum_of(branches: Sequence[Branch]) -> Decimal:
-    return sum(map(likeliest, terms_of(branches)), Decimal(0))
+    return sum((figure.likeliest for figure in terms_of(branches)), Decimal(0))
 
 
 def agreement(figure: Figure, amount: Decimal) -> int:
     """2 if the figure is this amount, 1 if a misread digit on either side would explain the gap, else 0."""
-    if abs(likeliest(figure) - amount).scaleb(figure.decimals) < 1:
+    if abs(figure.likeliest - amount).scaleb(figure.decimals) < 1:
         return 2
     if figure.page.is_exact:
         return 0
-    gap = abs(likeliest(figure) - amount)
+    gap = abs(figure.likeliest - amount)
     is_slip = (
         gap == 2 * abs(amount)
         or 100 * gap < abs(amount)
         or (len(f"{gap:f}".strip("0.")) == 1 and 8 * gap < abs(amount))
     )
-    return int(is_slip or resembles(amount, likeliest(figure)))
+    return int(
+        is_slip or resembles(amount, figure.likeliest, 2 if abs(amount) > 99_999 and 10 * gap < abs(amount) else 1)
+    )
 
 
 class Outliner:
@@ -96,7 +94,7 @@ class Outliner:
 
     def _close(self, pending: list[Branch], closing: Entry, amount: Figure) -> bool:
         """If the row is a subtotal, put the branches that it adds up under their heading."""
-        is_labelled = closing.label is Label.CLOSING
+        is_labelled = closing.label is Label.CLOSING or (closing.may_close and Trust.SUMS in self._trust)
         if not is_labelled and (amount.page.is_exact or Trust.SUMS not in self._trust):
             return False
         headings = [index for index, branch in enumerate(pending) if branch.is_heading][::-1][:_MOST_HEADINGS]
@@ -169,17 +167,19 @@ def with_details(roots: list[Branch], details: list[Branch]) -> list[Branch]:
     `details` come after the totals, so an equal amount is enough there; before them the name must agree too.
     """
     everything = [*roots, *details]
+    linked = None
     for section in [branch for branch in everything if branch.children]:
-        rows = [
-            branch
-            for root in everything
-            for branch in root.walk()
-            if not branch.children and branch.entry.table_idx < section.entry.table_idx
-        ]
-        best = max(rows, key=lambda row: _likeness(row, section), default=None)
-        if best and _likeness(best, section) >= (1.2 if section in details else 2.7):
+        branches = [branch for root in everything for branch in root.walk()]
+        rows = [row for row in branches if not row.children and row.entry.table_idx < section.entry.table_idx]
+        # Details come in the order of their summary.
+        after = branches.index(linked) if linked else -1
+        due = next((row for row in rows if row in roots and branches.index(row) > after), None)
+        likeness = {row: _likeness(row, section) + 0.6 * (row is due and section in details) for row in rows}
+        best = max(rows, key=lambda row: likeness[row], default=None)
+        if best and likeness[best] >= (1.0 if section in details else 2.7):
             best.children, best.prints = section.children, best.prints + section.prints
             everything.remove(section)
+            linked = best
     return everything
 
 

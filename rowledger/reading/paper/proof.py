@@ -4,6 +4,7 @@ There are two accounts of which rows are billed: the outline, which sees indents
 `read_tables`, which knows more kinds of invoice. Each is checked and repaired, and the better proven one stands.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -11,9 +12,9 @@ from itertools import groupby
 
 from rowledger.reading.paper.checks import Check, Kind, proven_figures
 from rowledger.reading.paper.entries import Entry, entry_of, find_columns, read_entries
-from rowledger.reading.paper.figures import Figure
+from rowledger.reading.paper.figures import Figure, value_of
 from rowledger.reading.paper.grids import Grid
-from rowledger.reading.paper.outline import Branch, Outliner, Trust, likeliest, terms_of, with_details
+from rowledger.reading.paper.outline import Branch, Outliner, Trust, terms_of, with_details
 from rowledger.reading.paper.repair import repair
 from rowledger.reading.paper.totals import closing_checks, find_foot
 from rowledger.reading.paper.vocabulary import Label, label_of
@@ -36,6 +37,8 @@ class Account:
 
     def __post_init__(self) -> None:
         self.proven = proven_figures(self.checks)
+        if not self.is_closed:
+            self.proven -= set(_doubtful_leaves(self.roots, is_top=True))
 
     @property
     def leaves(self) -> list[Figure]:
@@ -49,6 +52,12 @@ class Account:
     def is_balanced(self) -> bool:
         """Every sum holds, up to the total."""
         return self.is_closed and all(check.holds() for check in self.checks if check.kind is Kind.SUM)
+
+    def proves_total(self, total: Decimal | None) -> bool:
+        """Whether the rows, with their tax, are proven to come to this."""
+        wholes = [self.total] if self.total else [check.whole for check in self.closing if check.holds()]
+        last = max(wholes, key=lambda figure: abs(figure.likeliest), default=None)
+        return self.is_closed and last in self.proven and last is not None and last.value == total
 
     @property
     def merit(self) -> tuple[bool, float, bool]:
@@ -86,11 +95,28 @@ class Account:
             quantity=entry.quantity.value if entry.quantity else None,
             unit=entry.unit,
             unit_price=entry.price.value if entry.price else None,
-            amount=sum(map(likeliest, branch.terms), Decimal(0)),
+            amount=sum((figure.likeliest for figure in branch.terms), Decimal(0)),
             row=entry.key,
-            is_proven=all(map(self.is_proven, branch.terms)),
+            is_proven=all(map(self.is_proven, branch.terms)) and all(child.is_proven for child in children),
             children=children,
         )
+
+
+def _doubtful_leaves(siblings: Sequence[Branch], is_top: bool = False) -> Iterator[Figure]:
+    """While the rows miss the total, a lump sum may be a summary or a subtotal taken for an item.
+
+    Its digits may be right, yet it would count twice. Only a place among priced rows speaks for it.
+    """
+
+    def is_priced(branch: Branch) -> bool:
+        return bool((product := branch.entry.product) and product.is_evidence and product.holds())
+
+    is_detail = not is_top and any(map(is_priced, siblings))
+    for branch in siblings:
+        if branch.children:
+            yield from _doubtful_leaves(branch.children)
+        elif not (is_detail or is_priced(branch)):
+            yield branch.prints[0]
 
 
 def _name_in(closing: str) -> str:
@@ -111,13 +137,18 @@ def outlined(grids: Sequence[Grid], decimals: int) -> Account:
 
 def _outlined(grids: Sequence[Grid], decimals: int, trust: Trust) -> Account:
     entries = read_entries(grids, decimals)
-    # Mended products make the sums, and so the parents, easier to recognise.
+    # Each repair makes the sums, and so the parents, easier to recognise.
     repair([product for entry in entries if (product := entry.product)])
+    account = _account(grids, entries, decimals, trust)
+    return _account(grids, entries, decimals, trust) if account.repaired and not account.is_balanced else account
+
+
+def _account(grids: Sequence[Grid], entries: Sequence[Entry], decimals: int, trust: Trust) -> Account:
     outliner, foot = Outliner(entries, trust), find_foot(entries)
     if foot:
         roots = outliner.outline(entries[: foot.start])
-        last_table = entries[foot.start + 2].table_idx
-        details = outliner.outline([entry for entry in entries[foot.start + 3 :] if entry.table_idx > last_table])
+        last_table = entries[foot.end - 1].table_idx
+        details = outliner.outline([entry for entry in entries[foot.end :] if entry.table_idx > last_table])
     else:
         roots, details = outliner.outline([entry for entry in entries if entry.label is not Label.TAX]), []
     roots = with_details(roots, details)
@@ -126,28 +157,25 @@ def _outlined(grids: Sequence[Grid], decimals: int, trust: Trust) -> Account:
         repair(checks)
         taxes = [entry.amount for entry in entries if entry.label is Label.TAX and entry.amount]
         return _closed(grids, roots, checks, taxes, decimals)
-    at_foot = foot.checks(terms_of(roots))
-    at_foot += [Check.of_sum((foot.total,), copy) for copy in _copies(grids, foot.total, decimals)]
+    at_foot, total = foot.checks(terms_of(roots), list(_amounts_in(grids[: entries[0].table_idx], decimals)))
     repair(checks + at_foot)
-    return Account(roots, checks + at_foot, at_foot[:1], foot.total)
+    return Account(roots, checks + at_foot, at_foot[:1], total)
 
 
-def _all_figures(grids: Sequence[Grid], decimals: int) -> Iterator[Figure]:
+def _cell_figures(grids: Sequence[Grid], decimals: int) -> Iterator[Figure]:
     for table_idx, grid in enumerate(grids):
         for row_idx, row in enumerate(grid.rows):
             for column, cell in enumerate(row):
-                figure = Figure(cell, grid.page, RowKey(table_idx, row_idx), column, decimals)
-                if figure.value is not None:
-                    yield figure
+                yield Figure(cell, grid.page, RowKey(table_idx, row_idx), column, decimals)
 
 
-def _copies(grids: Sequence[Grid], total: Figure, decimals: int) -> list[Figure]:
-    """The total as the head of the page prints it."""
-    return [
-        figure
-        for figure in _all_figures(grids[: total.key.table_idx], decimals)
-        if len(grids[figure.key.table_idx].rows) < 5 and figure.value in (total.value, *total.readings)
-    ][:1]
+def _amounts_in(grids: Sequence[Grid], decimals: int) -> Iterator[Figure]:
+    """Every amount in the tables. The total often shares its cell with a label."""
+    for figure in _cell_figures(grids, decimals):
+        if figure.value is None and (found := re.search(r"[¥￥]\s?\d[\d,. ]+", figure.cell.text)):
+            figure.first_value = figure.value = value_of(found[0].strip(",. "), decimals)
+        if figure.value is not None:
+            yield figure
 
 
 def _closed(
@@ -157,7 +185,7 @@ def _closed(
     terms = terms_of(roots)
     used = {branch.entry.key for root in roots for branch in root.walk() if not branch.children}
     used |= {figure.key for figure in terms}
-    others = [figure for figure in _all_figures(grids, decimals) if figure.key not in used]
+    others = [figure for figure in _amounts_in(grids, decimals) if figure.key not in used]
     closing = closing_checks(terms, others, taxes)
     return Account(roots, checks + closing, closing)
 

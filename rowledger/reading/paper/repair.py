@@ -63,7 +63,9 @@ def _chances(figure: Figure, involving: dict[Figure, list[Check]]) -> dict[Decim
     chances: defaultdict[Decimal, float] = defaultdict(float)
     for other in sorted(prints, key=lambda other: (other.key, other.column)):
         for value, chance in other.readings.items():
-            chances[value] += chance / len(prints)
+            # Two rows that merely were taken for one amount must not overwrite each other.
+            if other is figure or any(resembles(value, own, 2) or value == own for own in figure.readings):
+                chances[value] += chance / len(prints)
     return chances
 
 

@@ -17,6 +17,7 @@ from rowledger.reading.paper.page import Box, Page, Word, is_figure
 from rowledger.reading.paper.straighten import LONG_SIDE, Pixels, Transform, ink_of, mapped, straighten
 
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[.,]+ ?\d{3})+(?![\d,]|\.\d)")
+_FIGURE_THEN_TEXT = re.compile(r"\W?\d[\d,. ]*[^\d,. 年月-]")
 # Each second look at a figure: blur as a share of its height, margin likewise, and horizontal stretch.
 _LOOKS = ((0.0, 0.2, 1.5), (0.0, 0.08, 1.2), (0.05, 0.2, 1.15), (0.075, 0.3, 1.5))
 
@@ -31,11 +32,7 @@ def scanned_page(data: bytes, number: int) -> Page:
     flat, cores, transform = _upright(ocr, flat, transform)
     height = _text_height(flat, cores)
     rules, clean = _without_rules(flat, height)
-    words = []
-    for box in _text_boxes(clean, cores, rules, height):
-        text, confidence = ocr.read(_crop(clean, box, height, 0.25), stretch=1.15)
-        if confidence > 0.35 and any(char.isalnum() or char in "〃※*▲△-" for char in text):
-            words.append(Word(_tidy(text), box))
+    words = [word for box in _text_boxes(clean, cores, rules, height) for word in _words(ocr, clean, box, height)]
     back = np.diag([1 / grey.shape[1], 1 / grey.shape[0], 1]) @ np.linalg.inv(transform)
 
     def locate(box: Box) -> Box:
@@ -43,6 +40,21 @@ def scanned_page(data: bytes, number: int) -> Page:
         return Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
 
     return Page(number, words, rules, locate, is_exact=False, read_again=partial(_read_again, clean, height))
+
+
+def _words(ocr: Ocr, page: Pixels, box: Box, height: float) -> list[Word]:
+    """What a box says. A figure and the text after it are read apart, since they are often two columns."""
+    text, confidence = ocr.read(_crop(page, box, height, 0.25), stretch=1.15)
+    if confidence < 0.35 or not any(char.isalnum() or char in "〃※*▲△-" for char in text):
+        return []
+    if _FIGURE_THEN_TEXT.match(text):
+        inked = np.flatnonzero(ink_of(page[_region(box)]).sum(axis=0) > 0.15 * height)
+        gaps = np.diff(inked)
+        if gaps.size and gaps.max() > 0.6 * height:
+            end, start = (box.left + int(inked[gaps.argmax() + side]) for side in (0, 1))
+            halves = box._replace(right=end + 2), box._replace(left=start - 2)
+            return [word for half in halves for word in _words(ocr, page, half, height)]
+    return [Word(_tidy(text), box)]
 
 
 def _without_seals(picture: Pixels) -> Pixels:

@@ -55,7 +55,7 @@ def label_of(text: str) -> Label | None:
     # OCR drops the space in 内装工事 計. A design (設計) or a gauge (温度計) is no sum.
     if (hint.is_sure and hint.kind in SUMS) or re.fullmatch(".*[^設時会度力量圧流]計", letters(text)):
         return Label.CLOSING
-    return Label.TAX if hint.kind is Kind.TAX else None
+    return Label.TAX if hint.kind is Kind.TAX and hint.is_sure else None
 
 
 def split_marker(text: str) -> tuple[str, str]:

@@ -1,0 +1,101 @@
+"""The experiment: every layout at every quality, over several seeds."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from statistics import fmean
+
+from rowledger.evaluation.paper.documents import Layout, Sample, make_sample
+from rowledger.evaluation.paper.scores import Score, score_invoice
+from rowledger.evaluation.paper.wear import Quality
+from rowledger.reading.paper.files import count_pages
+from rowledger.reading.paper.options import PaperOptions
+from rowledger.reading.paper.worker import read_within_limits
+from rowledger.records import Invoice
+
+HELD_OUT_SEEDS = (101, 102, 103)
+"""Tune on seeds below 100, so that these go on measuring something."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What a method made of one document, and what that took."""
+
+    invoice: Invoice | None
+    seconds: float
+    cost_usd: float | None = 0.0
+    """None where the model's price is unknown."""
+    root_cause: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    layout: Layout
+    quality: Quality
+    seed: int
+    pages: int
+    attempt: Attempt
+    score: Score
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One layout at one quality. Seconds and cost are means."""
+
+    layout: Layout
+    quality: Quality
+    is_amount_perfect: bool
+    """For every seed."""
+    perfect_documents: int
+    documents: int
+    parent_accuracy: float
+    wrong_proven: int
+    unflagged_misses: int
+    seconds: float
+    seconds_per_page: float
+    cost_usd: float | None
+    root_causes: str
+
+
+def attempt_offline(sample: Sample) -> Attempt:
+    """Seconds are the CPU's, for the whole process that reads the file, start-up included."""
+    outcome = read_within_limits(sample.data, PaperOptions())
+    return Attempt(outcome.invoices[0] if len(outcome.invoices) == 1 else None, outcome.cpu_seconds)
+
+
+def run_trials(
+    attempt: Callable[[Sample], Attempt] = attempt_offline,
+    seeds: Sequence[int] = HELD_OUT_SEEDS,
+    layouts: Iterable[Layout] = Layout,
+    qualities: Iterable[Quality] = Quality,
+) -> Iterator[Trial]:
+    for quality, layout, seed in product(qualities, layouts, seeds):
+        sample = make_sample(layout, quality, seed)
+        made = attempt(sample)
+        yield Trial(layout, quality, seed, count_pages(sample.data), made, score_invoice(sample.truth, made.invoice))
+
+
+def cells_of(trials: Iterable[Trial]) -> list[Cell]:
+    groups: dict[tuple[Layout, Quality], list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault((trial.layout, trial.quality), []).append(trial)
+    return [_cell(*key, own) for key, own in groups.items()]
+
+
+def _cell(layout: Layout, quality: Quality, trials: list[Trial]) -> Cell:
+    scores = [trial.score for trial in trials]
+    costs = [trial.attempt.cost_usd for trial in trials if trial.attempt.cost_usd is not None]
+    return Cell(
+        layout,
+        quality,
+        is_amount_perfect=all(score.is_amount_perfect for score in scores),
+        perfect_documents=sum(score.is_amount_perfect for score in scores),
+        documents=len(trials),
+        parent_accuracy=fmean(score.parent_accuracy for score in scores),
+        wrong_proven=sum(score.wrong_proven_count for score in scores),
+        unflagged_misses=sum(not (score.is_amount_perfect or score.is_flagged) for score in scores),
+        seconds=fmean(trial.attempt.seconds for trial in trials),
+        seconds_per_page=sum(trial.attempt.seconds for trial in trials) / sum(trial.pages for trial in trials),
+        cost_usd=fmean(costs) if len(costs) == len(trials) else None,
+        root_causes=", ".join(trial.attempt.root_cause for trial in trials if trial.attempt.root_cause),
+    )
