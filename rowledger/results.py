@@ -74,11 +74,12 @@ class LineResult(Record):
 
 
 class Teaching(Record):
-    """What one row says about coding: how likely each account and each department is to be its own."""
+    """A row whose line is all but certain, and how likely the line's account and department are to be its own."""
 
     row: RowKey
-    accounts: dict[str, float]
-    departments: dict[str, float]
+    journal_idx: int
+    account: float
+    department: float
 
 
 class Lesson(Record):

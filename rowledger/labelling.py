@@ -1,0 +1,152 @@
+"""Labels one tenant's documents: solve, learn from what is proven, and solve again until nothing improves."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rowledger.documents import Document
+from rowledger.errors import InputError
+from rowledger.learning.books import Books
+from rowledger.matching.prior import Prior
+from rowledger.matching.solver import Answers, Given, is_searchable, solve
+from rowledger.results import Fact, Labelled, Lesson, Status
+
+DEFAULT_THRESHOLD = 0.95
+MOST_ROUNDS = 5
+_SETTLED = 0.995
+_MOVED = 0.15
+"""A document is solved again when a row's probability of an account or department has moved by this much."""
+
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class TenantLabels:
+    """A result for each document, in the order of their ids, and what was learned on the way."""
+
+    labelled: tuple[Labelled, ...]
+    facts: tuple[Fact, ...]
+
+
+class _Task(NamedTuple):
+    document: Document
+    prior: Prior | None
+    threshold: float
+    given: Given
+
+
+def label_tenant(
+    documents: Sequence[Document],
+    *,
+    threshold: float = DEFAULT_THRESHOLD,
+    known: Sequence[tuple[Document, Labelled]] = (),
+    decided: Mapping[str, Answers] | None = None,
+    map_: Map = map,
+    rounds: int = MOST_ROUNDS,
+) -> TenantLabels:
+    """Label `documents`, all of one tenant. The results do not depend on their order or on `map_`.
+
+    `known` are earlier results, which teach and are not solved again. `decided` are reviewers' answers by document id.
+    """
+    tenant = _Tenant(documents, known, threshold, decided or {})
+    results = {key: solve(*tenant.task(key, None)) for key in tenant.documents if key not in tenant.position}
+    priors: dict[str, Prior] = {}
+    for _ in range(rounds):
+        fresh = {key: tenant.prior(key) for key in tenant.documents if not _is_settled(results.get(key), key, tenant)}
+        due = [key for key, prior in fresh.items() if key not in priors or _has_moved(priors[key], prior)]
+        if not due:
+            break
+        priors |= {key: fresh[key] for key in due}
+        results |= zip(due, map_(_solve, [tenant.task(key, fresh[key]) for key in due]), strict=True)
+        tenant.learn(results)
+    return TenantLabels(tuple(results[key] for key in tenant.documents), tenant.facts())
+
+
+def assess(
+    documents: Sequence[Document],
+    proposals: Mapping[str, Answers],
+    method: str,
+    *,
+    threshold: float = DEFAULT_THRESHOLD,
+    known: Sequence[tuple[Document, Labelled]] = (),
+    decided: Mapping[str, Answers] | None = None,
+) -> tuple[Labelled, ...]:
+    """Give another method's answers, by document id, the solver's verification, rivals and confidence.
+
+    `known` may hold the solver's results for these same documents. A line that is left out has no answer.
+    """
+    tenant = _Tenant(documents, known, threshold, decided or {})
+    results = []
+    for key, document in tenant.documents.items():
+        given = Given(tenant.decided.get(key, {}), proposals.get(key, {}), method)
+        results.append(solve(document, tenant.prior(key) if key in tenant.position else None, threshold, given))
+    return tuple(results)
+
+
+class _Tenant:
+    """The documents to label, among all that teach."""
+
+    def __init__(
+        self,
+        documents: Sequence[Document],
+        known: Sequence[tuple[Document, Labelled]],
+        threshold: float,
+        decided: Mapping[str, Answers],
+    ) -> None:
+        self.documents = {each.invoice.document_id: each for each in sorted(documents, key=_id)}
+        everything = {_id(each): each for each, _ in known} | self.documents
+        if len(self.documents) < len(documents) or len({each.invoice.tenant_id for each in everything.values()}) > 1:
+            raise InputError("documents labelled together must be of one tenant and have different ids")
+        self.threshold, self.decided = threshold, decided
+        teaching = sorted(filter(is_searchable, everything.values()), key=_age)
+        self.position = {_id(each): idx for idx, each in enumerate(teaching)}
+        self._books = Books(teaching)
+        self._lessons = {result.document_id: result.lesson for _, result in known}
+        self.learn({})
+
+    def learn(self, results: Mapping[str, Labelled]) -> None:
+        self._lessons |= {key: result.lesson for key, result in results.items()}
+        self._books.learn([self._lessons.get(key, Lesson()) for key in self.position])
+
+    def prior(self, key: str) -> Prior:
+        return self._books.prior(self.position[key])
+
+    def task(self, key: str, prior: Prior | None) -> _Task:
+        return _Task(self.documents[key], prior, self.threshold, Given(self.decided.get(key, {})))
+
+    def facts(self) -> tuple[Fact, ...]:
+        return tuple(self._books.facts()) if self.position else ()
+
+
+def _solve(task: _Task) -> Labelled:
+    return solve(*task)
+
+
+def _id(document: Document) -> str:
+    return document.invoice.document_id
+
+
+def _age(document: Document) -> tuple[str, str, str]:
+    return str(document.invoice.issue_date or ""), document.invoice.vendor, _id(document)
+
+
+def _is_settled(result: Labelled | None, key: str, tenant: _Tenant) -> bool:
+    """Whether history has nothing to add: every row is linked beyond doubt, and says what it has to teach."""
+    if result is None:
+        return False
+    is_sure = all(
+        line.status is not Status.UNEXPLAINED
+        and len(line.links) == len(line.answer)
+        and all(link.confidence >= _SETTLED for link in line.links)
+        for line in result.lines
+    )
+    return key not in tenant.position or is_sure
+
+
+def _has_moved(old: Prior, new: Prior) -> bool:
+    shift = max(np.abs(old.account - new.account).max(), np.abs(old.department - new.department).max())
+    return (
+        bool(shift > _MOVED) or abs(old.order_log_odds - new.order_log_odds) > 2 or bool(new.habits) > bool(old.habits)
+    )

@@ -1,0 +1,233 @@
+"""Sets of rows that the verifier has passed, each with how likely it is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rowledger.matching.arithmetic import Fit, Quirk
+from rowledger.matching.beliefs import OF_BASIS, Beliefs
+from rowledger.matching.conversion import TICKS
+from rowledger.matching.groups import groupings, mask_of, rows_of
+from rowledger.matching.memos import read_memos
+from rowledger.matching.order import order_evidence
+from rowledger.matching.prior import HABITS, Prior
+from rowledger.matching.subsets import Floats
+from rowledger.matching.tax import RULES, Basis
+from rowledger.matching.verifier import Verifier
+from rowledger.matching.weights import UNBOOKED, Weights, names_no_items
+from rowledger.tables.rows import Role
+
+_MOST_OWN_ROWS = 8
+_AGAINST_ITS_NAME = 0.02
+"""How often a tax account takes items, or another account takes a tax row."""
+_NET_BOOKS = OF_BASIS[Basis.AS_PRINTED] + OF_BASIS[Basis.REMOVE_TAX] + OF_BASIS[Basis.TRANSITIONAL]
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    """Rows that add up to a line. With no rows, it is the answer that nothing explains the line."""
+
+    line: int
+    rows: Sequence[int] = ()
+    mask: int = 0
+    """The rows, and one more bit if the line absorbs a remainder, since only one line for each rate may."""
+    fits: Sequence[Fit] = ()
+    by_rule: Floats | None = None
+    by_grouping: Floats | None = None
+    """Likelihood for each grouping and habit, over exp(`offset`); None unless the rows are items."""
+    offset: float = 0.0
+    gain: float = 0.0
+    """Log odds against leaving the line unexplained and the rows unbooked."""
+
+
+Answer = list[Candidate]
+"""One candidate for each line, with no row in two."""
+
+
+class Pool:
+    """Every candidate found for one document, scored under the current beliefs."""
+
+    def __init__(self, verifier: Verifier, prior: Prior) -> None:
+        self.verifier = verifier
+        self.prior = prior
+        document = verifier.document
+        self.lines = range(len(document.lines))
+        self.item_count = verifier.item_count
+        self.item_mask = (1 << self.item_count) - 1
+        self.row_mask = (1 << len(verifier.rows)) - 1
+        self.checked = 0
+        """How many sets have been added up: the measure of work."""
+        self.unexplained = [Candidate(line) for line in self.lines]
+        self._pinned: dict[int, Candidate] = {}
+        self.reserved = 0
+        """Rows of lines that are already decided."""
+        self._seen: list[dict[int, Candidate | None]] = [{} for _ in self.lines]
+        self.candidates: list[list[Candidate]] = [[] for _ in self.lines]
+        items = verifier.rows[: self.item_count]
+        self._sizes = [abs(row.amount or 0) for row in items]
+        self._rate_bits = {rate: idx for idx, rate in enumerate(dict.fromkeys(row.rate_pct for row in items))}
+        self._names_no_items = [names_no_items(line.account_item_name) for line in document.lines]
+        own_sets = self._own_sets()
+        fitting = [[rows for rows in own_sets if verifier.fits(line, rows)] for line in self.lines]
+        self.takes_items = [not (fitting[line] and self._names_no_items[line]) for line in self.lines]
+        self.weights = Weights(verifier, prior, self.takes_items)
+        self.groupings = groupings(items, [self._likeliest(prior.account), self._likeliest(prior.department)])
+        self._by_block: dict[int, Floats] = {0: self.weights.log}
+        self.memos = read_memos([line.memo for line in document.lines], document.invoice.vendor, items)
+        self.beliefs = Beliefs(verifier, prior, self.groupings)
+        for line in self.lines:
+            for rows in fitting[line]:
+                self.add(line, mask_of(rows))
+
+    def add(self, line: int, mask: int) -> Candidate | None:
+        """The candidate for these rows, or None if they do not add up to the line."""
+        seen = self._seen[line]
+        if mask not in seen:
+            self.checked += 1
+            is_allowed = mask and line not in self._pinned and not mask & self.reserved
+            seen[mask] = candidate = self._build(line, mask) if is_allowed else None
+            if candidate:
+                self.candidates[line].append(candidate)
+        return seen[mask]
+
+    def pin(self, line: int, mask: int) -> None:
+        """Settle a line on these rows, or on none. Rows that do not add up settle nothing."""
+        candidate = self.add(line, mask) if mask else self.unexplained[line]
+        if candidate is None or mask & self.reserved:
+            return
+        self._pinned[line] = candidate
+        self.reserved |= mask
+        for other in self.lines:
+            kept = [each for each in self.candidates[other] if not each.mask & mask and other != line]
+            self.candidates[other] = kept
+            self._seen[other] = {each.mask & self.row_mask: each for each in kept}
+
+    def pinned(self, line: int) -> Candidate | None:
+        return self._pinned.get(line)
+
+    def block_weights(self, grouping: int) -> Floats:
+        """Log probability that a whole block goes to a line, by habit, block and line: that of its least likely row."""
+        if grouping not in self._by_block:
+            each = self.groupings[grouping]
+            self._by_block[grouping] = np.minimum.reduceat(self.weights.log[:, each.order], each.starts, axis=1)
+        return self._by_block[grouping]
+
+    def learn(self, answer: Answer) -> None:
+        """Let each line of the answer inform the habit, grouping and rule of the others, and score all anew."""
+        beliefs = self.beliefs
+        for _ in range(2):
+            habits, by_grouping, rules = (
+                np.zeros_like(each) for each in (beliefs.habits, beliefs.groupings, beliefs.rules)
+            )
+            for line, chosen in enumerate(answer):
+                if chosen.by_rule is not None:
+                    rules[line] = chosen.by_rule
+                if chosen.by_grouping is not None:
+                    habits[line] = self.habit_shares(chosen)
+                    by_grouping[line] = chosen.by_grouping @ beliefs.habits[line]
+            beliefs.update(habits, by_grouping, rules)
+        for candidates in self.candidates:
+            for candidate in candidates:
+                self._score(candidate)
+
+    def habit_shares(self, candidate: Candidate) -> Floats:
+        """The probability of each habit behind a candidate."""
+        shares: Floats = self.beliefs.habits[candidate.line]
+        if candidate.by_grouping is not None:
+            shares = shares * (self.beliefs.groupings[candidate.line] @ candidate.by_grouping)
+        return np.asarray(shares / shares.sum())
+
+    def best_fit(self, candidate: Candidate) -> Fit:
+        """The likeliest rule behind a candidate."""
+        rules = self.beliefs.invoice_rules + 0.01 * self.beliefs.rules[candidate.line]
+        return max(
+            candidate.fits, key=lambda fit: (round(math.log(fit.weight * rules[fit.rule_idx]), 6), -fit.rule_idx)
+        )
+
+    def first_rows(self, answer: Sequence[Candidate]) -> list[int]:
+        """The first row of each line that books items. A lost row has no place."""
+        placed = self.item_count - (self.verifier.lost_row is not None)
+        return [chosen.rows[0] for chosen in answer if chosen.rows and chosen.rows[0] < placed]
+
+    def order_score(self, answer: Sequence[Candidate]) -> float:
+        return float(np.logaddexp(0, self.prior.order_log_odds + order_evidence(self.first_rows(answer))))
+
+    def _build(self, line: int, mask: int) -> Candidate | None:
+        rows = rows_of(mask)
+        if rows[0] < self.item_count <= rows[-1]:
+            return None
+        fits = self.verifier.fits(line, rows) or self._lost_row_fits(line, rows)
+        if not fits:
+            return None
+        by_rule = np.zeros(len(RULES))
+        for fit in fits:
+            by_rule[fit.rule_idx] = max(by_rule[fit.rule_idx], fit.weight)
+        candidate = Candidate(line, rows, mask, fits, by_rule)
+        if rows[0] < self.item_count:
+            self._weigh_items(candidate)
+        else:
+            # A tax row is booked by itself only where the items are booked net.
+            is_tax = self.verifier.rows[rows[0]].role is Role.TAX
+            candidate.by_rule = _NET_BOOKS + 0.01 if is_tax else np.ones(len(RULES))
+            candidate.offset = 0 if self._names_no_items[line] else math.log(_AGAINST_ITS_NAME)
+        self._score(candidate)
+        return candidate
+
+    def _weigh_items(self, candidate: Candidate) -> None:
+        line, rows, mask = candidate.line, candidate.rows, candidate.mask
+        largest = max(rows, key=self._sizes.__getitem__)
+        logs = np.full((len(self.groupings), len(HABITS)), -np.inf)
+        for idx, grouping in enumerate(self.groupings):
+            blocks = grouping.blocks_in(mask) if idx else rows
+            if blocks and len(blocks) == len(rows) and idx:
+                logs[idx] = logs[0]
+            elif blocks:
+                logs[idx] = self.block_weights(idx)[:, blocks, line].sum(1)
+        peak = float(logs[:, 1:].max())
+        candidate.by_grouping = np.exp(np.minimum(logs - peak, 50)) * self.weights.naming(line, rows, largest)
+        odds = _AGAINST_ITS_NAME if self._names_no_items[line] else 1.0
+        if self.verifier.lost_row not in rows:
+            odds *= self.memos[line].likelihood(mask, largest)
+        candidate.offset = peak + math.log(odds) - len(rows) * math.log(UNBOOKED)
+        if all(fit.quirk is Quirk.REMAINDER for fit in candidate.fits):
+            candidate.mask |= self.row_mask + 1 << self._rate_bits[self.verifier.rows[largest].rate_pct]
+
+    def _lost_row_fits(self, line: int, rows: Sequence[int]) -> list[Fit]:
+        """The lost row's own rounding is unknown, so a near sum will do. Such a line is never linked."""
+        if self.verifier.lost_row not in rows:
+            return []
+        return [
+            Fit(conversion, idx, 0.3 * weight)
+            for conversion, weight in self.verifier.options(line)
+            if conversion.basis is not Basis.AS_PRINTED
+            and abs(sum(conversion.ticks[row] for row in rows) - TICKS * self.verifier.amounts[line]) <= 2 * TICKS
+            for idx, rule in enumerate(RULES)
+            if rule.basis is conversion.basis
+        ]
+
+    def _score(self, candidate: Candidate) -> None:
+        line, beliefs = candidate.line, self.beliefs
+        likelihood = beliefs.rules[line] @ candidate.by_rule
+        if candidate.by_grouping is not None:
+            likelihood *= beliefs.groupings[line] @ candidate.by_grouping @ beliefs.habits[line]
+        candidate.gain = candidate.offset + math.log(likelihood + 1e-300) - self.weights.unexplained[line]
+
+    def _own_sets(self) -> list[list[int]]:
+        """Tax, withholding and rounding rows: each alone, all of a role together, and any few of them."""
+        by_role: dict[Role, list[int]] = {}
+        for idx in range(self.item_count, len(self.verifier.rows)):
+            by_role.setdefault(self.verifier.rows[idx].role, []).append(idx)
+        sets = []
+        for rows in by_role.values():
+            if len(rows) > _MOST_OWN_ROWS:
+                sets += [rows, *([row] for row in rows)]
+            else:
+                sets += [[rows[bit] for bit in rows_of(choice)] for choice in range(1, 1 << len(rows))]
+        return sets
+
+    @staticmethod
+    def _likeliest(probabilities: Floats) -> list[int]:
+        """The first line with each row's likeliest label, or -1 if no label stands out."""
+        return list(np.where(probabilities.max(1) > 0.6, probabilities.round(9).argmax(1), -1).tolist())

@@ -1,0 +1,107 @@
+"""What a set of rows comes to under each tax rule, in integers."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from rowledger.matching.tax import RULES, Basis, Level, Rounding, TaxRule, divide
+
+TICKS = 64
+"""Unrounded amounts are compared in this many steps to a minor unit."""
+
+
+class Printed(NamedTuple):
+    """A row's amount in minor units, and how many equal units make it up."""
+
+    amount: Fraction
+    quantity: Fraction = Fraction(1)
+
+
+class Outcome(NamedTuple):
+    """The amount that `RULES[rule_idx]` gives, and how far a spreadsheet's floating point could move it."""
+
+    rule_idx: int
+    amount: int
+    slip: int
+
+
+class Conversion:
+    """One basis with a factor for every row: 11/10 adds 10%, 10/11 takes it off, and 1 leaves the row as it is."""
+
+    def __init__(self, basis: Basis, printed: Sequence[Printed], factors: Sequence[Fraction], scale: int) -> None:
+        """`scale` makes every printed amount whole."""
+        self.basis = basis
+        self.printed = printed
+        self.factors = factors
+        self._scale = scale
+        self._amounts = [row.amount.numerator * scale // row.amount.denominator for row in printed]
+        self._ratios = [factor.as_integer_ratio() for factor in factors]
+        self.ticks = [
+            amount * up * TICKS // (down * scale)
+            for amount, (up, down) in zip(self._amounts, self._ratios, strict=True)
+        ]
+        rules = [(idx, rule) for idx, rule in enumerate(RULES) if rule.basis is basis]
+        self._by_row = [(idx, rule) for idx, rule in rules if rule.level in (Level.ROW, Level.UNIT)]
+        self._by_rate = [
+            (idx, rule)
+            for idx, rule in rules
+            if rule.level is Level.RATE or (rule.level is Level.SUBTOTAL and scale > 1)
+        ]
+        self._rounded: dict[int, list[int]] = {}
+        self.play = [self._play(row) for row in range(len(printed))]
+        """For each row, the most ticks by which rounding it alone can move a sum."""
+
+    def outcomes(self, rows: Sequence[int]) -> Iterator[Outcome]:
+        """What the rows come to under each rule of this basis."""
+        sums: dict[tuple[int, int], int] = {}
+        for row in rows:
+            ratio = self._ratios[row]
+            sums[ratio] = sums.get(ratio, 0) + self._amounts[row]
+        for idx, rule in self._by_rate:
+            amount = slip = 0
+            for ratio, total in sums.items():
+                amount += self._round_sum(total, ratio, rule)
+                slip = slip or self._slip(total, ratio, rule.rounding)
+            yield Outcome(idx, amount, slip)
+        whole = next((row for row in rows if not self.play[row] and self._ratios[row] != (1, 1)), None)
+        columns = zip(*map(self._round_row, rows), strict=True)
+        for (idx, rule), amount in zip(self._by_row, map(sum, columns), strict=True):
+            slip = 0 if whole is None else self._slip(self._amounts[whole], self._ratios[whole], rule.rounding)
+            yield Outcome(idx, amount, slip)
+
+    def _round_sum(self, total: int, ratio: tuple[int, int], rule: TaxRule) -> int:
+        if rule.level is Level.SUBTOTAL:
+            total = divide(total, self._scale, rule.rounding) * self._scale
+        return divide(total * ratio[0], ratio[1] * self._scale, rule.rounding)
+
+    def _slip(self, total: int, ratio: tuple[int, int], rounding: Rounding) -> int:
+        # 1,850 × 1.08 is 1998.0000000000002 in a spreadsheet, which rounds up to 1,999.
+        if ratio == (1, 1) or total * ratio[0] % (ratio[1] * self._scale):
+            return 0
+        return {Rounding.UP: 1, Rounding.DOWN: -1}.get(rounding, 0) * (1 if total > 0 else -1)
+
+    def _round_row(self, row: int) -> list[int]:
+        if row not in self._rounded:
+            self._rounded[row] = [self._round_one(row, rule) for _, rule in self._by_row]
+        return self._rounded[row]
+
+    def _round_one(self, row: int, rule: TaxRule) -> int:
+        up, down = self._ratios[row]
+        numerator, denominator = self._amounts[row] * up, down * self._scale
+        if rule.level is Level.ROW or up == down:
+            return divide(numerator, denominator, rule.rounding)
+        count, part = self.printed[row].quantity.as_integer_ratio()
+        return divide(divide(numerator * part, denominator * count, rule.rounding) * count, part, rule.rounding)
+
+    def _play(self, row: int) -> int:
+        up, down = self._ratios[row]
+        return TICKS if self._amounts[row] * up % (down * self._scale) else 0
+
+    def unit_play(self, row: int) -> int:
+        """The most ticks by which rounding each of the row's units can move a sum."""
+        up, down = self._ratios[row]
+        count, part = self.printed[row].quantity.as_integer_ratio()
+        if self.basis is not Basis.ADD_TAX or up == down:
+            return self.play[row]
+        is_whole = not self.play[row] and self._amounts[row] * up * part % (down * self._scale * count) == 0
+        return 0 if is_whole else TICKS * (count // part + 2)

@@ -1,0 +1,82 @@
+"""The ways a bookkeeper could sort an invoice's items into blocks that are booked whole."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+import numpy as np
+
+from rowledger.tables.rows import Row
+from rowledger.text import squeezed, words
+
+_MOST_GROUPINGS = 24
+
+
+class Grouping:
+    """A partition of the items. A set of rows is an integer with one bit for each."""
+
+    def __init__(self, block_of: tuple[int, ...], is_crossed: bool = False) -> None:
+        self.block_of = block_of
+        self.is_crossed = is_crossed
+        self.blocks: list[list[int]] = [[] for _ in range(max(block_of) + 1)]
+        for row, block in enumerate(block_of):
+            self.blocks[block].append(row)
+        self.masks = [mask_of(block) for block in self.blocks]
+        self.order = np.argsort(block_of, kind="stable")
+        self.starts = np.cumsum([0] + [len(block) for block in self.blocks[:-1]])
+
+    def blocks_in(self, mask: int) -> list[int] | None:
+        """The blocks that make up these rows, or None if the rows cut through one."""
+        found = []
+        while mask:
+            block = self.block_of[mask.bit_length() - 1]
+            if self.masks[block] & ~mask:
+                return None
+            mask ^= self.masks[block]
+            found.append(block)
+        return found
+
+
+def mask_of(rows: Sequence[int]) -> int:
+    mask = 0
+    for row in rows:
+        mask |= 1 << row
+    return mask
+
+
+def rows_of(mask: int) -> list[int]:
+    rows = []
+    while mask:
+        lowest = mask & -mask
+        rows.append(lowest.bit_length() - 1)
+        mask ^= lowest
+    return rows
+
+
+def groupings(items: Sequence[Row], likely: Sequence[Sequence[Hashable]]) -> list[Grouping]:
+    """Single rows first; then equal values of each column, alone and crossed with the rate and each `likely` label."""
+    count = len(items)
+    views = [view for view in dict.fromkeys(map(_numbered, _views(items))) if max(view) + 1 < count]
+    crossings = [_numbered([row.rate_pct for row in items]), *map(_numbered, likely)]
+    found = {tuple(range(count)): False} | dict.fromkeys(views, False)
+    for view in views:
+        for crossing in crossings:
+            found.setdefault(_numbered(list(zip(view, crossing, strict=True))), max(view) > 0)
+    return [Grouping(*pair) for pair in list(found.items())[:_MOST_GROUPINGS]]
+
+
+def _views(items: Sequence[Row]) -> Iterator[Sequence[Hashable]]:
+    yield [None] * len(items)
+    yield [squeezed(row.heading) for row in items]
+    yield [row.table_idx for row in items]
+    cells = [dict(row.fields) for row in items]
+    for column in dict.fromkeys(name for row in items for name, _ in row.fields):
+        texts = [words(row.get(column, "")) for row in cells]
+        # One cell often holds two things, such as a site and then a service.
+        for part in (slice(None), slice(1), slice(1, None), slice(-1), slice(-1, None)):
+            view = ["".join(text[part] or text) for text in texts]
+            if len(set(view)) <= 0.8 * len(view):
+                yield view
+
+
+def _numbered(values: Sequence[Hashable]) -> tuple[int, ...]:
+    numbers: dict[Hashable, int] = {}
+    return tuple(numbers.setdefault(value, len(numbers)) for value in values)

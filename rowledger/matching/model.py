@@ -1,0 +1,63 @@
+"""The PuLP model that picks one candidate for each line of an invoice, with no row in two lines."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pulp
+
+from rowledger.matching.groups import rows_of
+
+_MOST_NODES = 200
+
+
+class Choice(NamedTuple):
+    """Something that a line could take: `mask` has a bit for each row."""
+
+    line: int
+    mask: int
+    gain: float
+
+
+def best_packing(choices: Sequence[Choice], deadline: float) -> list[int]:
+    """Positions of the choices with the greatest total gain, where x[c] = 1 when choice c is taken.
+
+    maximise    Σ_c gain[c] · x[c]
+    subject to  Σ_{c for line j} x[c] ≤ 1     for each line j
+                Σ_{c with row r} x[c] ≤ 1     for each row r
+
+    A line may take nothing, so one that cannot be explained costs only itself. Amounts stay out of the model:
+    each choice was added up in integers, and the solver's tolerances cannot spoil a sum.
+    """
+    order = sorted(range(len(choices)), key=lambda idx: -choices[idx].gain)
+    favourites = {choices[idx].line: idx for idx in reversed(order)}
+    taken = _disjoint(choices, list(favourites.values()))
+    if len(taken) == len(favourites):
+        return taken
+    model = pulp.LpProblem("rows_to_lines", pulp.LpMaximize)
+    x = [model.add_variable(f"x_{idx:06}", cat=pulp.LpBinary) for idx in range(len(choices))]
+    model += pulp.LpAffineExpression([(x[idx], round(choice.gain, 4)) for idx, choice in enumerate(choices)])
+    sharing: dict[int, list[int]] = {}
+    for idx, choice in enumerate(choices):
+        for shared in (-1 - choice.line, *rows_of(choice.mask)):
+            sharing.setdefault(shared, []).append(idx)
+    # The rows of one block give the same constraint.
+    for number, sharers in enumerate(dict.fromkeys(tuple(each) for each in sharing.values() if len(each) > 1)):
+        model += pulp.LpAffineExpression([(x[idx], 1) for idx in sharers]) <= 1, f"at_most_one_{number}"
+    seconds = max(deadline - time.monotonic(), 0.1)
+    # The relaxation is nearly always whole, and far cheaper than setting up a search.
+    model.solve(pulp.HiGHS(mip=False, msg=False, threads=1, timeLimit=seconds, presolve="off"))
+    if any(1e-6 < (each.value() or 0) < 1 - 1e-6 for each in x):
+        model.solve(pulp.HiGHS(msg=False, threads=1, timeLimit=seconds, gapAbs=0.3, mip_max_nodes=_MOST_NODES))
+    # If the work ran out before any answer, this falls back on the greediest one.
+    return _disjoint(choices, sorted(order, key=lambda idx: -round(x[idx].value() or 0)))
+
+
+def _disjoint(choices: Sequence[Choice], order: Sequence[int]) -> list[int]:
+    taken, lines, used = [], set(), 0
+    for idx in order:
+        if choices[idx].line not in lines and not choices[idx].mask & used:
+            taken.append(idx)
+            lines.add(choices[idx].line)
+            used |= choices[idx].mask
+    return taken

@@ -1,0 +1,32 @@
+"""Evidence from the journal's order: many bookkeepers work down the invoice."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+
+_MISPLACED = 0.02
+"""How often a bookkeeper who follows the invoice puts a line elsewhere."""
+
+
+def order_evidence(first_rows: Sequence[int]) -> float:
+    """Log likelihood ratio of "in the order of the rows" against "in any order", given each line's first row."""
+    count = len(first_rows)
+    if count < 2:
+        return 0.0
+    return math.lgamma(count + 1) + (count - len(in_order(first_rows))) * math.log(_MISPLACED / count)
+
+
+def in_order(first_rows: Sequence[int]) -> list[int]:
+    """Positions of a longest run of lines, not always adjacent, whose first rows ascend."""
+    ends: list[int] = []
+    last: list[int] = []
+    before = []
+    for idx, row in enumerate(first_rows):
+        length = bisect_left(ends, row)
+        ends[length : length + 1] = [row]
+        last[length : length + 1] = [idx]
+        before.append(last[length - 1] if length else -1)
+    run = last[-1:]
+    while run and before[run[-1]] >= 0:
+        run.append(before[run[-1]])
+    return run[::-1]

@@ -1,0 +1,34 @@
+"""What is believed about a document before its amounts are added up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from rowledger.matching.subsets import Floats
+
+
+class Habit(StrEnum):
+    """Which rows a bookkeeper puts in one line."""
+
+    ONE_TO_ONE = "one_to_one"
+    BY_BOTH = "by_account_and_department"
+    BY_DEPARTMENT = "by_department"
+    BY_ACCOUNT = "by_account"
+    REGARDLESS = "regardless"
+
+
+HABITS = tuple(Habit)
+
+
+@dataclass(frozen=True, slots=True)
+class Prior:
+    """What the tenant's other lines suggest. The arrays have a row for each item and a column for each line."""
+
+    account: Floats
+    """The probability that the row's own account is the line's."""
+    department: Floats
+    habits: Mapping[str, float] = field(default_factory=dict)
+    """How many invoices' worth of evidence there is for each habit."""
+    tax_rules: Mapping[str, float] = field(default_factory=dict)
+    order_log_odds: float = 0.0
+    """That lines are booked in the order of their first rows."""

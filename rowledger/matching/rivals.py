@@ -1,0 +1,200 @@
+"""Other answers that add up just as exactly: two lines that trade rows, or a chain of lines that shift."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.conversion import TICKS, Conversion
+from rowledger.matching.groups import mask_of, rows_of
+from rowledger.matching.subsets import Floats, likeliest_subsets
+from rowledger.matching.weights import UNBOOKED
+
+CUTOFF = 8.0
+"""Rivals that are this many log units less likely are not looked for."""
+_SMALL = 7
+_CHAIN_LINES = 5
+_CHAIN_STEPS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """New candidates for some lines."""
+
+    candidates: tuple[Candidate, ...]
+    gain: float
+    log_odds: float
+    """As `gain`, but allowing that rows left over may belong to a line that is still open."""
+
+
+class Rivals:
+    """The changes to one answer that leave every line adding up or unexplained."""
+
+    def __init__(self, pool: Pool, answer: Answer, work_limit: int) -> None:
+        self._pool, self._answer, self._work_limit = pool, answer, work_limit
+        self._holder = {row: each.line for each in answer for row in rows_of(each.mask)}
+        self._order = pool.order_score(answer)
+        self._is_ordered = self._order > 0.01 or pool.prior.order_log_odds > -3
+        habits = np.array([(pool.habit_shares(each) + pool.beliefs.habits[each.line]) / 2 for each in answer])
+        weights = np.einsum("hrj,jh->rj", pool.weights.linear, habits)
+        is_open = [not each.rows and pool.pinned(each.line) is None for each in answer]
+        free = UNBOOKED + 0.5 * weights[:, is_open].sum(1)
+        self.log_weights: Floats = np.log(np.column_stack((weights, free)))
+        """For each item and line; the last column is for staying out of every explained line."""
+        self._free_bonus = [*np.log(free / UNBOOKED).tolist(), *[0.0] * len(pool.verifier.rows)]
+        self._changes: dict[tuple[Candidate, ...], Change] = {}
+        self._steps = 0
+        self.unsearched: set[int] = set()
+        """Lines whose rivals the work limit kept from being looked for."""
+        self._find_trades()
+        self._ranked = [sorted(each, key=self._merit, reverse=True) for each in pool.candidates]
+        for chosen in answer:
+            if pool.pinned(chosen.line) is None:
+                self._find_chains(chosen)
+
+    @property
+    def changes(self) -> list[Change]:
+        return list(self._changes.values())
+
+    def consider(self, candidates: list[Candidate]) -> None:
+        """Keep a change if it is at all likely."""
+        key = tuple(sorted(candidates, key=lambda each: each.line))
+        if key in self._changes:
+            return
+        old = [self._answer[each.line] for each in key]
+        gain = sum(each.gain for each in key) - sum(each.gain for each in old)
+        before, after = sum(each.mask for each in old), sum(each.mask for each in key)
+        bonus = sum(self._free_bonus[row] for row in rows_of(before & ~after & self._pool.row_mask))
+        bonus -= sum(self._free_bonus[row] for row in rows_of(after & ~before & self._pool.row_mask))
+        if self._is_ordered and gain + max(bonus, 0) > -2 * CUTOFF:
+            changed = list(self._answer)
+            for each in key:
+                changed[each.line] = each
+            gain += self._pool.order_score(changed) - self._order
+        if gain + max(bonus, 0) > -CUTOFF:
+            self._changes[key] = Change(key, gain, gain + bonus)
+
+    def _find_trades(self) -> None:
+        pool, free = self._pool, len(self._answer)
+        held = {
+            each.line: list(each.rows)
+            for each in self._answer
+            if each.by_grouping is not None and not pool.pinned(each.line)
+        }
+        if unheld := [row for row in range(pool.item_count) if row not in self._holder]:
+            held[free] = unheld
+        costs = {side: self.log_weights[rows, side, None] - self.log_weights[rows] for side, rows in held.items()}
+        cheapest = {side: each.min(0).tolist() for side, each in costs.items()}
+        conversions = {side: pool.best_fit(self._answer[side]).conversion for side in held if side != free}
+        sums: dict[tuple[int, Conversion], tuple[set[int], set[int]]] = {}
+        for one, other in combinations(held, 2):
+            conversion = conversions[one]
+            there, back = cheapest[one][other], cheapest[other][one]
+            for side in (one, other):
+                if (side, conversion) not in sums:
+                    sums[side, conversion] = _part_sums([conversion.ticks[row] for row in held[side]])
+            (exact, near), (other_exact, other_near) = sums[one, conversion], sums[other, conversion]
+            # An item and its return can move together with nothing coming back.
+            cancels = (0 in near and 2 * there < CUTOFF) or (0 in other_near and 2 * back < CUTOFF)
+            if not cancels and (there + back > CUTOFF or (exact and other_exact and exact.isdisjoint(other_near))):
+                continue
+            if pool.checked > self._work_limit:
+                self.unsearched |= {one, other}
+                continue
+            rows = held[one] + held[other]
+            values = [conversion.ticks[row] for row in held[one]] + [-conversion.ticks[row] for row in held[other]]
+            row_costs = np.concatenate((costs[one][:, other], costs[other][:, one]))
+            window = 2 * TICKS if any(conversion.play[row] for row in rows) else 0
+            for moved in _trades(values, row_costs, len(held[one]), window):
+                self._trade(one, other, mask_of([rows[idx] for idx in moved]))
+            pool.checked += 2
+
+    def _trade(self, one: int, other: int, moved: int) -> None:
+        pool, candidates = self._pool, []
+        for line in (one, other):
+            if line < len(self._answer):
+                candidate = pool.add(line, self._answer[line].mask & pool.row_mask ^ moved)
+                if candidate is None:
+                    return
+                candidates.append(candidate)
+        remainders = [each.mask & ~pool.row_mask for each in candidates]
+        remainders += [each.mask & ~pool.row_mask for each in self._answer if each.line not in (one, other)]
+        if sum(remainders).bit_count() == sum(map(bool, remainders)):
+            self.consider(candidates)
+
+    def _merit(self, candidate: Candidate) -> float:
+        """The gain, less what its rows would be worth in the lines that now hold them."""
+        return candidate.gain - sum(self._price(row) for row in candidate.rows)
+
+    def _price(self, row: int) -> float:
+        if row >= self._pool.item_count:
+            return 0.0
+        return float(self.log_weights[row, self._holder.get(row, -1)]) - math.log(UNBOOKED)
+
+    def _find_chains(self, chosen: Candidate) -> None:
+        self._steps = 0
+        if chosen.rows:
+            self.consider([self._pool.unexplained[chosen.line]])
+        for candidate in self._ranked[chosen.line][:16]:
+            if candidate is not chosen:
+                self._extend([candidate], candidate.mask, self._merit(candidate) - self._merit(chosen))
+
+    def _extend(self, changed: list[Candidate], used: int, merit: float) -> None:
+        """Find the lines that lose rows to `changed` other candidates, one line at a time."""
+        lines = {each.line for each in changed}
+        displaced = [each for each in self._answer if each.mask & used and each.line not in lines]
+        if not displaced:
+            self.consider(changed)
+            return
+        self._steps += 1
+        if len(changed) + len(displaced) > _CHAIN_LINES or self._steps > _CHAIN_STEPS or merit < -1.5 * CUTOFF:
+            return
+        chosen, pool = displaced[0], self._pool
+        options = [each for each in self._ranked[chosen.line] if not each.mask & used][:6]
+        if len(displaced) == 1:
+            freed = sum(self._answer[line].mask for line in lines) | chosen.mask
+            rest = pool.add(chosen.line, freed & ~used & pool.row_mask)
+            if rest and not rest.mask & used and rest not in options:
+                options.insert(0, rest)
+            options.append(pool.unexplained[chosen.line])
+        for option in options:
+            self._extend([*changed, option], used | option.mask, merit + self._merit(option) - self._merit(chosen))
+
+
+def _part_sums(ticks: list[int]) -> tuple[set[int], set[int]]:
+    """What the parts of a small set come to in minor units, and all amounts near those. Empty for a large set."""
+    if len(ticks) > _SMALL:
+        return set(), {0} if min(ticks) < 0 else set()
+    sums: set[int] = set()
+    for value in ticks:
+        sums |= {each + value for each in sums} | {value}
+    exact = {each // TICKS for each in sums}
+    return exact, {each + step for each in exact for step in range(-3, 4)}
+
+
+def _trades(values: list[int], costs: Floats, split: int, window: int) -> Iterator[list[int]]:
+    """Sets of positions whose values cancel and that hold no smaller such set. The second side starts at `split`."""
+    if len(values) == 2:
+        if abs(sum(values)) <= window:
+            yield [0, 1]
+        return
+    signed = np.array(values)
+    pair_costs = np.where(
+        np.abs(signed[:split, None] + signed[split:]) <= window, costs[:split, None] + costs[split:], 99
+    )
+    ones, others = np.nonzero(pair_costs < CUTOFF)
+    found = [[one, split + other] for one, other in zip(ones.tolist(), others.tolist(), strict=True)]
+    yield from found
+    masks = [mask_of(each) for each in found]
+    cutoff = CUTOFF - float(costs[costs < 0].sum())
+    larger = likeliest_subsets(signed, -costs, 0, window, most=200, cutoff=cutoff, width=512).choices
+    kept = 0
+    for choice in sorted(larger, key=len):
+        mask = mask_of(choice)
+        if choice and kept < 24 and not any(each & mask == each for each in masks):
+            masks.append(mask)
+            kept += 1
+            yield choice

@@ -1,0 +1,105 @@
+"""Labels one document: finds the likeliest answer, weighs its rivals, and says which links to trust."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import numpy as np
+
+from rowledger.documents import Document
+from rowledger.matching.candidates import Pool
+from rowledger.matching.groups import mask_of
+from rowledger.matching.lesson import draw_lesson
+from rowledger.matching.optimum import Optimum
+from rowledger.matching.prior import Prior
+from rowledger.matching.verdict import line_results
+from rowledger.matching.verifier import Verifier, billed_items
+from rowledger.records import RowKey
+from rowledger.results import Labelled, LineResult, Reason, Status
+
+MOST_ROWS = 3_000
+MOST_LINES = 1_000
+LARGEST_AMOUNT = Decimal(10) ** 13
+"""With three decimals and `TICKS`, sums of this size still fit in 64 bits."""
+
+Answers = Mapping[int, Sequence[RowKey]]
+"""Rows by `journal_idx`. No rows means that nothing explains the line."""
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """Answers from outside the solver. Those that the verifier refuses are ignored."""
+
+    decided: Answers = field(default_factory=dict)
+    """A reviewer's answers, which are taken as certain."""
+    proposed: Answers | None = None
+    """Another method's answers, which replace the solver's and get their confidence in the same way."""
+    method: str = "solver"
+
+
+def solve(document: Document, prior: Prior | None, threshold: float, given: Given | None = None) -> Labelled:
+    """Label a document. Without a prior, every row is as likely to go to one account or department as another."""
+    given = given or Given()
+    invoice = document.invoice
+    if reason := _refusal(document):
+        lines = [
+            LineResult(journal_idx=line.journal_idx, status=Status.UNEXPLAINED, reason=reason)
+            for line in document.lines
+        ]
+        return Labelled(tenant_id=invoice.tenant_id, document_id=invoice.document_id, lines=tuple(lines))
+    verifier = Verifier(document)
+    pool = Pool(verifier, prior or _flat_prior(verifier))
+    for line, mask in _masks(verifier, given.decided).items():
+        pool.pin(line, mask)
+    optimum = Optimum(pool)
+    rivals = optimum.find()
+    if given.proposed is not None:
+        rivals = optimum.adopt(_masks(verifier, given.proposed))
+    results = line_results(pool, optimum.answer, rivals, threshold, given.method)
+    return Labelled(
+        tenant_id=invoice.tenant_id,
+        document_id=invoice.document_id,
+        lines=results,
+        lesson=draw_lesson(pool, optimum.answer, results),
+        is_final=not optimum.is_late,
+    )
+
+
+def explained_share(document: Document) -> float:
+    """The share of a document's lines that its rows add up to, with no history."""
+    lines = solve(document, None, threshold=1.0).lines
+    return sum(line.status is not Status.UNEXPLAINED for line in lines) / max(len(lines), 1)
+
+
+def is_searchable(document: Document) -> bool:
+    """Whether the document has rows and lines, and is within the limits."""
+    return _refusal(document) is None
+
+
+def _refusal(document: Document) -> Reason | None:
+    items = billed_items(document.reading)
+    if not items or not document.lines:
+        return Reason.NO_ROWS
+    printed = sum(max(abs(row.amount or 0), abs(row.gross or 0)) for row in items)
+    largest = max(printed, sum(abs(line.amount) for line in document.lines))
+    is_too_large = len(items) > MOST_ROWS or len(document.lines) > MOST_LINES or largest >= LARGEST_AMOUNT
+    return Reason.TOO_LARGE if is_too_large else None
+
+
+def _flat_prior(verifier: Verifier) -> Prior:
+    lines = verifier.document.lines
+    shape = (verifier.item_count, len(lines))
+    return Prior(
+        np.full(shape, 1 / len({line.account_item_name for line in lines})),
+        np.full(shape, 1 / len({line.section_name for line in lines})),
+    )
+
+
+def _masks(verifier: Verifier, answers: Answers) -> dict[int, int]:
+    """The answers that verify, by line, in the journal's order."""
+    masks = {}
+    for line, each in enumerate(verifier.document.lines):
+        rows = answers.get(each.journal_idx)
+        if rows is not None and (not rows or verifier.verify(each.journal_idx, rows)):
+            masks[line] = mask_of([verifier.position[key] for key in rows])
+    return masks

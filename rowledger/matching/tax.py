@@ -1,0 +1,106 @@
+"""Tax rules in exact arithmetic, and what a journal line's tax code says about them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+
+class Rounding(StrEnum):
+    """Every mode works on the magnitude, so that a credit note cancels its invoice."""
+
+    DOWN = "down"
+    HALF_UP = "half_up"
+    UP = "up"
+    HALF_DOWN = "half_down"
+    """What rounding the tax half up does to the net amount."""
+
+
+class Basis(StrEnum):
+    """How the booked amount relates to the printed one."""
+
+    AS_PRINTED = "as_printed"
+    GROSS_COLUMN = "gross_column"
+    ADD_TAX = "add_tax"
+    REMOVE_TAX = "remove_tax"
+    TRANSITIONAL = "transitional"
+    """Net books keep in the expense the tax that an unregistered vendor's invoice does not let them deduct."""
+
+
+class Level(StrEnum):
+    """Where rounding happens."""
+
+    RATE = "rate"
+    ROW = "row"
+    UNIT = "unit"
+    SUBTOTAL = "subtotal"
+    """As for each rate, but fractions of a unit are rounded away before tax as well."""
+
+
+class TaxRule(NamedTuple):
+    """One way to get from printed amounts to a booked one."""
+
+    basis: Basis
+    level: Level
+    rounding: Rounding
+
+    @property
+    def name(self) -> str:
+        return f"{self.basis}/{self.level}/{self.rounding}"
+
+
+_USUAL = (Rounding.DOWN, Rounding.HALF_UP, Rounding.UP)
+RULES = tuple(
+    TaxRule(basis, level, rounding)
+    for basis, levels, roundings in (
+        (Basis.AS_PRINTED, (Level.RATE, Level.ROW), _USUAL),
+        (Basis.GROSS_COLUMN, (Level.RATE,), _USUAL),
+        (Basis.ADD_TAX, tuple(Level), _USUAL),
+        (Basis.REMOVE_TAX, (Level.RATE, Level.ROW), tuple(Rounding)),
+        (Basis.TRANSITIONAL, (Level.RATE, Level.ROW), _USUAL),
+    )
+    for level in levels
+    for rounding in roundings
+)
+"""Plainest first: where several rules explain a line equally well, the first is named."""
+
+
+def divide(numerator: int, denominator: int, rounding: Rounding) -> int:
+    """The rounded quotient; `denominator` is positive."""
+    whole, rest = divmod(abs(numerator), denominator)
+    if rest and rounding is not Rounding.DOWN:
+        twice = 2 * rest
+        whole += (
+            rounding is Rounding.UP or twice > denominator or (twice == denominator and rounding is Rounding.HALF_UP)
+        )
+    return whole if numerator >= 0 else -whole
+
+
+@dataclass(frozen=True, slots=True)
+class TaxCode:
+    """The rate that a tax code names, and the share of the tax that may be deducted if not all of it."""
+
+    rate_pct: Decimal | None = None
+    deductible_pct: Decimal | None = None
+
+
+_DEDUCTIBLE = re.compile(r"(?:控除?|区分|経過措置)\s*(80|70|50|30)\s*%?|(80|70|50|30)\s*%?\s*控除")
+_RATE = re.compile(r"(\d{1,2}(?:[.,]\d{1,4})?)\s*%")
+_BARE_JAPANESE_RATE = re.compile(r"[仕課軽税]\D{0,4}(10|8|5)(?!\d)")
+_UNTAXED = re.compile(r"対象外|不課|非課|免税|exempt|zero.?rated|no\s*(?:vat|tax|gst)|out\s*of\s*scope|steuerfrei")
+
+
+@lru_cache(maxsize=1024)
+def read_tax_code(text: str) -> TaxCode:
+    """Read a code in any package's spelling, such as 課対仕入（控80）10%, 仕入8軽 or VSt 19 %."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    share = _DEDUCTIBLE.search(text)
+    deductible = Decimal(share[1] or share[2]) if share else None
+    text = _DEDUCTIBLE.sub(" ", text)
+    if _UNTAXED.search(text):
+        return TaxCode(Decimal(0))
+    rate = _RATE.search(text) or _BARE_JAPANESE_RATE.search(text)
+    return TaxCode(Decimal(rate[1].replace(",", ".")) if rate else None, deductible)

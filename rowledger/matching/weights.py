@@ -1,0 +1,87 @@
+"""How likely each item is to go to each line under each habit, before amounts are added up."""
+
+import re
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from rowledger.matching.prior import HABITS, Habit, Prior
+from rowledger.matching.subsets import Floats
+from rowledger.matching.verifier import Verifier
+
+UNBOOKED = 0.003
+"""How often a billed row is in no line."""
+_UNEXPLAINED = 0.03
+"""How often no set of whole rows is behind a line."""
+_OTHER_RATE = 0.003
+_NOT_FOR_ITEMS = re.compile(
+    r"消費税|源泉|預り金|端数|vorsteuer|umsatzsteuer|rundung|withh[oe]ld|rounding|input tax|sales tax"
+    r"|\b(vat|gst|hst|tva|iva|btw|mwst|vst|moms|mva)\b",
+    re.IGNORECASE,
+)
+
+
+def names_no_items(account: str) -> bool:
+    """Whether an account's name says that it takes tax, withholding or rounding."""
+    return bool(_NOT_FOR_ITEMS.search(account))
+
+
+class Weights:
+    """`log[h, r, j]` is the log probability that item r goes to line j if the habit is `HABITS[h]`.
+
+    A row goes to the lines that agree with it in what the habit sorts by, and is shared among them by their size.
+    """
+
+    def __init__(self, verifier: Verifier, prior: Prior, takes_items: Sequence[bool]) -> None:
+        lines = verifier.document.lines
+        accounts = [line.account_item_name for line in lines]
+        departments = [line.section_name for line in lines]
+        self._account, self._department = prior.account, prior.department
+        self._is_general = [not name for name in departments]
+        items = verifier.rows[: verifier.item_count]
+        row_rates = np.array([np.nan if row.rate_pct is None else float(row.rate_pct) for row in items])
+        line_rates = np.array([np.nan if code.rate_pct is None else float(code.rate_pct) for code in verifier.codes])
+        suits = np.where(np.abs(row_rates[:, None] - line_rates) > 0, _OTHER_RATE, 1.0)
+        suits *= np.where(takes_items, 1.0, _OTHER_RATE)
+        sizes = np.abs(np.array(verifier.amounts, dtype=float)) ** 0.5 + 1
+
+        def share(keys: Sequence[Hashable]) -> Floats:
+            numbers = {key: idx for idx, key in enumerate(keys)}
+            ids = np.array([numbers[key] for key in keys])
+            return np.asarray(suits * sizes / np.maximum((suits * sizes) @ (ids[:, None] == ids), sizes))
+
+        both = share(list(zip(accounts, departments, strict=True)))
+        by_habit = {
+            Habit.ONE_TO_ONE: prior.account * prior.department * suits * (both / suits) ** 0.5,
+            Habit.BY_BOTH: prior.account * prior.department * both,
+            Habit.BY_DEPARTMENT: prior.department * share(departments),
+            Habit.BY_ACCOUNT: prior.account * share(accounts),
+            Habit.REGARDLESS: share([None] * len(lines)),
+        }
+        self.linear = np.stack([by_habit[habit] for habit in HABITS]) + 1e-12
+        self.log = np.log(self.linear)
+        self._usual_account, self._usual_department = prior.account.mean(0), prior.department.mean(0)
+        self.unexplained = [
+            float(np.log(_UNEXPLAINED * _density(amount) * account * department + 1e-300))
+            for amount, account, department in zip(
+                verifier.amounts, self._usual_account**0.5, self._usual_department**0.5, strict=True
+            )
+        ]
+        """For each line, the log probability of its amount and names if no rows are behind it."""
+
+    def naming(self, line: int, rows: Sequence[int], largest: int) -> Floats:
+        """For each habit, the probability that these rows' line gets the names which the habit does not sort by."""
+        accounts, departments = self._account[rows, line], self._department[rows, line]
+        account = 0.6 * self._account[largest, line] + 0.35 * accounts.max() + 0.05 * self._usual_account[line]
+        department = 0.5 * self._department[largest, line] + 0.2 * departments.max()
+        if len(rows) > 1:
+            department += 0.4 if self._is_general[line] else 0.1
+        else:
+            department += 0.1 if self._is_general[line] else 0.02
+        return np.array([len(rows) == 1, 1, account, department, account * department])
+
+
+def _density(amount: int) -> float:
+    """How likely a line of unknown origin is to have just this amount. Round amounts are common."""
+    step = next(step for step in (1000, 100, 10, 1) if amount % step == 0)
+    return step / (10 * max(abs(amount), 10 * step))
