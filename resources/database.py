@@ -1,0 +1,124 @@
+"""DuckDB, spoken to through the named queries in sql/."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+if TYPE_CHECKING:
+    from resources.packing import Inserts
+
+STORAGE_VERSION = "v1.4.0"
+"""The oldest DuckDB that can open the files."""
+CHECKPOINT_BYTES = 8 * 2**20
+# Small row groups keep a commit cheap, and let a query for one tenant skip the others.
+_ROW_GROUP_SIZE = 16_384
+
+
+def sql_folder() -> Path:
+    """sql/ lies inside this package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / "sql" if (package / "sql").is_dir() else package.parent / "sql"
+
+
+@cache
+def sql(name: str) -> str:
+    """The text of sql/NAME.sql."""
+    return (sql_folder() / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def sql_names(folder: str) -> list[str]:
+    return sorted(f"{folder}/{file.stem}" for file in (sql_folder() / folder).glob("*.sql"))
+
+
+def literal(text: object) -> str:
+    """A string for the few statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+class Database:
+    """One connection. Methods take the name of a file in sql/ and its `$parameters`."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, scratch: Path | None = None) -> None:
+        self.connection = connection
+        self._scratch = scratch
+
+    def attach(self, path: Path, name: str, *, read_only: bool = False) -> None:
+        options = "READ_ONLY" if read_only else f"STORAGE_VERSION '{STORAGE_VERSION}', ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"
+        self.connection.execute(f"ATTACH {literal(path)} AS {name} ({options})")
+
+    def execute(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyConnection:
+        """Run each statement of the file; the last one's result can be fetched."""
+        for statement in self.connection.extract_statements(sql(name)):
+            self.connection.execute(statement, {key: parameters[key] for key in statement.named_parameters})
+        return self.connection
+
+    def rows(self, name: str, /, **parameters: Any) -> list[tuple[Any, ...]]:
+        return self.execute(name, **parameters).fetchall()
+
+    def records(self, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
+        return list(self.stream(name, **parameters))
+
+    def stream(self, name: str, /, **parameters: Any) -> Iterator[dict[str, Any]]:
+        """Records a page at a time. No other query may run on this connection meanwhile."""
+        result = self.execute(name, **parameters)
+        columns = [column[0] for column in result.description]
+        while page := result.fetchmany(2048):
+            yield from (dict(zip(columns, row, strict=True)) for row in page)
+
+    def count(self, relation: str) -> int:
+        return int(self.connection.execute(f"SELECT count(*) FROM {relation}").fetchall()[0][0])
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.connection.begin()
+        try:
+            yield
+        except BaseException:
+            self.connection.rollback()
+            raise
+        self.connection.commit()
+
+    def insert(self, inserts: "Inserts") -> None:
+        """Load the rows. Wrap it in a transaction where several tables must change together."""
+        with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
+            file = Path(folder) / "rows.jsonl"
+            for table, rows in inserts.tables.items():
+                file.write_bytes(rows)
+                self.connection.execute(f"COPY {table} FROM {literal(file)} (FORMAT json)")
+
+    def insert_all(self, pieces: Iterable["Inserts"]) -> None:
+        """Commit the pieces in order, a few megabytes at a time, and never half of one."""
+        for merged in _merged(pieces):
+            with self.transaction():
+                self.insert(merged)
+
+    def create_views(self) -> None:
+        for name in sql_names("views"):
+            self.connection.execute(sql(name))
+
+    def columns(self, view: str) -> list[tuple[str, str, str | None]]:
+        """Name, type and meaning of each column: its own comment, or else the glossary's."""
+        glossary = dict(self.rows("queries/glossary"))
+        return [
+            (name, kind, comment or glossary.get(f"{view}.{name}") or glossary.get(name))
+            for name, kind, comment in self.rows("queries/view_columns", view=view)
+        ]
+
+
+def _merged(pieces: Iterable["Inserts"]) -> Iterator["Inserts"]:
+    merged = None
+    for piece in pieces:
+        if merged is None:
+            merged = piece
+        else:
+            merged.extend(piece)
+        if merged.byte_count >= CHECKPOINT_BYTES:
+            yield merged
+            merged = None
+    if merged is not None:
+        yield merged

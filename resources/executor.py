@@ -1,0 +1,119 @@
+"""Where work is done: in this process, on local cores, or on a Dask cluster."""
+
+import concurrent.futures as futures
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from resources.packing import code_version
+from resources.settings import Execution
+from rowledger.errors import RowledgerError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_TASKS_PER_WORKER = 3
+_CHUNK = 8
+
+
+class Executor:
+    """Maps functions over items, taking only a few items ahead so that memory stays bounded."""
+
+    def __init__(self, pool: futures.Executor | None = None, workers: int = 1) -> None:
+        self._pool = pool
+        self.workers = workers
+
+    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Results in the order of the items."""
+        if self._pool is None:
+            yield from map(function, items)
+            return
+        pending: deque[futures.Future[R]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(function, item))
+            if len(pending) >= self.workers * _TASKS_PER_WORKER:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def as_finished(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+        """Results as they come, so that a slow item holds up neither the workers nor the saving of the others."""
+        if self._pool is None:
+            yield from map(function, items)
+            return
+        pending: set[futures.Future[R]] = set()
+        for item in items:
+            pending.add(self._pool.submit(function, item))
+            if len(pending) >= self.workers * _TASKS_PER_WORKER:
+                done, pending = futures.wait(pending, return_when=futures.FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        yield from (future.result() for future in futures.as_completed(pending))
+
+    def map_small(self, function: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
+        """The built-in `map` for calls that take milliseconds, which travel in chunks."""
+        calls = list(zip(*arguments, strict=False))
+        chunks = [(function, calls[start : start + _CHUNK]) for start in range(0, len(calls), _CHUNK)]
+        if self._pool is None:
+            return [result for chunk in chunks for result in _call_each(chunk)]
+        pending = [self._pool.submit(_call_each, chunk) for chunk in chunks]
+        return [result for future in pending for result in future.result()]
+
+
+def _call_each(chunk: tuple[Callable[..., R], list[tuple[Any, ...]]]) -> list[R]:
+    function, calls = chunk
+    return [function(*arguments) for arguments in calls]
+
+
+@contextmanager
+def open_executor(settings: Execution) -> Iterator[Executor]:
+    if settings.dask_scheduler:
+        with _on_dask(settings.dask_scheduler) as executor:
+            yield executor
+    elif settings.workers > 1:
+        # Forking would copy the open database and the store's lock into each worker.
+        pool = futures.ProcessPoolExecutor(settings.workers, multiprocessing.get_context("spawn"), _end_with_parent)
+        try:
+            yield Executor(pool, settings.workers)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    else:
+        yield Executor()
+
+
+def _end_with_parent() -> None:
+    """A pool's workers would otherwise wait for ever after `kill -9` of the run, and print tracebacks on Ctrl-C."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _on_dask(address: str) -> Iterator[Executor]:
+    try:
+        import distributed
+    except ImportError:
+        raise RowledgerError("a Dask scheduler is set, but rowledger was installed without its `dask` extra") from None
+    connect: Any = distributed.Client
+    try:
+        client = connect(address, timeout=30, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise RowledgerError(f"the Dask scheduler at {address} cannot be reached: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=300)
+        except TimeoutError:
+            raise RowledgerError(f"the Dask scheduler at {address} has no workers") from None
+        versions = client.run(code_version, on_error="return")
+        if others := sorted(worker for worker, version in versions.items() if version != code_version()):
+            raise RowledgerError(f"the Dask worker {others[0]} does not have this version of rowledger installed")
+        yield Executor(client.get_executor(pure=False), max(1, sum(client.nthreads().values())))

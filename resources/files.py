@@ -1,0 +1,40 @@
+"""File changes that a crash leaves either done or undone."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a place to make a file, folder or symlink, which takes the place of `path` once it is whole."""
+    draft = path.with_name(f".{path.name}.draft")
+    remove(draft)
+    try:
+        yield draft
+        if not draft.is_symlink():
+            for each in [*draft.rglob("*"), draft]:
+                _flush(each)
+        draft.replace(path)
+        _flush(path.parent)
+    finally:
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, folder or symlink, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,107 @@
+"""Records as they are stored and sent to workers, and the fingerprints that tell when to redo work."""
+
+import base64
+import hashlib
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+import rowledger
+from rowledger.documents import Document
+from rowledger.records import Invoice, JournalLine
+from rowledger.results import Labelled
+from rowledger.tables.rows import Reading
+
+T = TypeVar("T")
+
+MAX_AMOUNT = Decimal(10) ** 31
+"""What DECIMAL(38, 6) holds, with room for rounding."""
+
+
+class Packer(Generic[T]):
+    """Turns values of one type into compressed JSON text and back."""
+
+    def __init__(self, kind: type[T]) -> None:
+        self._adapter = TypeAdapter(kind)
+
+    def pack(self, value: T) -> str:
+        return base64.b64encode(zlib.compress(self._adapter.dump_json(value), 1)).decode()
+
+    def unpack(self, text: str) -> T:
+        return self._adapter.validate_json(zlib.decompress(base64.b64decode(text)))
+
+
+INVOICE = Packer(Invoice)
+LINES = Packer(tuple[JournalLine, ...])
+READING = Packer(Reading)
+LABELLED = Packer(Labelled)
+
+
+class PackedDocument(NamedTuple):
+    """A document as the database holds it; `labelled` is None until it has a result."""
+
+    invoice: str
+    lines: str
+    reading: str
+    labelled: str | None = None
+
+    def unpack(self) -> Document:
+        return Document(INVOICE.unpack(self.invoice), LINES.unpack(self.lines), READING.unpack(self.reading))
+
+    def with_result(self) -> tuple[Document, Labelled]:
+        if self.labelled is None:
+            raise LookupError("a document is not labelled yet; materialize row_links first")
+        return self.unpack(), LABELLED.unpack(self.labelled)
+
+
+class Inserts:
+    """Rows bound for several tables, as JSON Lines: a worker encodes them, and the database loads them in bulk."""
+
+    def __init__(self) -> None:
+        self.tables: dict[str, bytearray] = defaultdict(bytearray)
+
+    def add(self, table: str, **columns: Any) -> None:
+        """Values under names that the table lacks are dropped."""
+        self.tables[table] += to_json(columns, inf_nan_mode="null") + b"\n"
+
+    def extend(self, other: "Inserts") -> None:
+        for table, rows in other.tables.items():
+            self.tables[table] += rows
+
+    @property
+    def byte_count(self) -> int:
+        return sum(map(len, self.tables.values()))
+
+
+def column_amount(amount: Decimal | None) -> str | None:
+    """An amount for a DECIMAL column; None for a number that no bill holds, such as a long barcode."""
+    return f"{amount:.6f}" if amount is not None and amount.is_finite() and abs(amount) < MAX_AMOUNT else None
+
+
+def fingerprint(*parts: Any) -> str:
+    """128 bits that change when any part does."""
+    return hashlib.sha256(to_json(parts)).hexdigest()[:32]
+
+
+def content_fingerprint(records: Iterable[Invoice | JournalLine]) -> str:
+    """Leaves out where the records were found, so that a renamed or reordered file changes nothing."""
+    return fingerprint(*(record.model_dump_json(exclude={"source_file", "line_number"}) for record in records))
+
+
+@cache
+def code_version(*without: str) -> str:
+    """A fingerprint of the code and fitted data that shape results, less the library's named subpackages."""
+    digest = hashlib.sha256()
+    for root in (Path(rowledger.__file__).parent, Path(__file__).parent / "steps"):
+        for file in sorted(root.rglob("*")):
+            parts = file.relative_to(root).parts
+            if file.is_file() and "__pycache__" not in parts and parts[0] not in ("review", *without):
+                digest.update(file.read_bytes())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,140 @@
+"""The settings of a store, kept in its `rowledger.toml`."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+import tomlkit
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from tomlkit.exceptions import TOMLKitError
+
+from resources.files import replacing
+from rowledger.errors import RowledgerError
+from rowledger.labelling import DEFAULT_THRESHOLD
+from rowledger.reading import ReadOptions
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Overrides = Mapping[str, Mapping[str, Any]]
+"""Values by section and name that win over the file's."""
+
+
+class Section(BaseModel):
+    """One table of the file. A misspelt name is an error, not a silent default."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Input(Section):
+    folder: str | None = None
+
+
+class Labelling(Section):
+    method: Literal["solver"] = "solver"
+    threshold: Share = DEFAULT_THRESHOLD
+    batch_size: int = Field(500, ge=2)
+
+
+class Execution(Section):
+    workers: int = Field(1, ge=1)
+    dask_scheduler: str | None = None
+    database_memory_mb: int = Field(512, ge=128)
+    lock_wait_minutes: float = Field(120, ge=0)
+
+
+class Checks(Section):
+    min_jaccard: Share = 0.8
+    min_precision: Share = 0.98
+    min_recall: Share = 0.6
+    back_test: bool = True
+    min_paired_share: Share = 0.9
+    max_rejected_share: Share = 0.01
+    max_accepted_fall: Share = 0.1
+    min_lines_for_fall: int = Field(20, ge=1)
+    max_idle_days: float = Field(45, ge=0)
+
+
+class Releases(Section):
+    keep: int = Field(10, ge=2)
+
+
+class Schedule(Section):
+    cron: str = "0 2 * * *"
+    timezone: str = "Asia/Tokyo"
+    nightly: bool = True
+    on_new_files: bool = False
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (KeyError, OSError, ValueError):
+            raise ValueError(f"{name!r} is no time zone; write one like Asia/Tokyo") from None
+
+
+class Alerts(Section):
+    webhook_url: str | None = Field(None, pattern=r"^https?://")
+
+
+class Settings(Section):
+    """Every section. docs/commands.md says what each setting does."""
+
+    input: Input = Input()
+    reading: ReadOptions = ReadOptions()
+    labelling: Labelling = Labelling()
+    execution: Execution = Execution()
+    checks: Checks = Checks()
+    releases: Releases = Releases()
+    schedule: Schedule = Schedule()
+    alerts: Alerts = Alerts()
+
+    def recorded(self) -> dict[str, Any]:
+        """What a release keeps: the sections that shape its content, and none that may hold a secret."""
+        return self.model_dump(mode="json", exclude={"input", "execution", "checks", "releases", "schedule", "alerts"})
+
+
+def load_settings(path: Path, overrides: Overrides | None = None) -> Settings:
+    """The file's settings under the overrides; the defaults where there is no file."""
+    try:
+        return Settings.model_validate(_merged(path, overrides or {}).unwrap())
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise RowledgerError(f"{path}: {faults}") from None
+
+
+def save_settings(path: Path, overrides: Overrides) -> None:
+    """Write the overrides into the file, and keep the user's comments."""
+    text = tomlkit.dumps(_merged(path, overrides))
+    with replacing(path) as draft:
+        draft.touch(mode=path.stat().st_mode if path.exists() else 0o666)
+        draft.write_text(text, encoding="utf-8")
+
+
+def _merged(path: Path, overrides: Overrides) -> tomlkit.TOMLDocument:
+    try:
+        document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else _template())
+    except (TOMLKitError, UnicodeDecodeError) as error:
+        raise RowledgerError(f"{path}: {error}") from None
+    for section, values in overrides.items():
+        table = document.setdefault(section, tomlkit.table())
+        if not isinstance(table, dict):
+            raise RowledgerError(f"{path}: {section} must be a table, written [{section}]")
+        table.update(values)
+    return document
+
+
+def _template() -> str:
+    """Defaults are commented out, so that a store follows them when a later version improves one."""
+    lines = ["# The settings of this store, with the defaults commented out. docs/commands.md explains them."]
+    for section, values in Settings().model_dump(mode="json", exclude_none=True).items():
+        lines += ["", f"[{section}]", *_commented(values)]
+    return "\n".join(lines) + "\n"
+
+
+def _commented(values: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from _commented(value, f"{prefix}{name}.")
+        else:
+            yield f"# {prefix}{name} = {tomlkit.item(value).as_string()}"

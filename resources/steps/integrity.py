@@ -1,0 +1,84 @@
+"""What must hold of any dataset that is published. Each function lists the offenders."""
+
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any
+
+from resources.executor import Executor
+from resources.packing import Inserts, PackedDocument
+from resources.run import Run
+from resources.steps.labelling import key_documents, load_documents, method_key
+from rowledger.matching.verifier import Verifier
+from rowledger.records import RowKey
+
+Offenders = list[dict[str, Any]]
+_Claims = list[tuple[PackedDocument, str, list[dict[str, Any]]]]
+
+_DOCUMENTS_PER_TASK = 200
+
+
+def no_row_is_linked_twice(run: Run, executor: Executor) -> Offenders:
+    """A row linked to two journal lines would be counted twice."""
+    return run.database.records("checks/rows_linked_twice")
+
+
+def every_link_exists(run: Run, executor: Executor) -> Offenders:
+    """Each link joins a row that the invoice prints to a line that was booked from it."""
+    return run.database.records("checks/dangling_links")
+
+
+def every_line_has_a_result(run: Run, executor: Executor) -> Offenders:
+    """Each journal line has one outcome, worked out from today's inputs, settings and code."""
+    key_documents(run)
+    return run.database.records("checks/lines_without_result")
+
+
+def every_accepted_line_adds_up(run: Run, executor: Executor) -> Offenders:
+    """The rows linked to an accepted line come to its amount exactly, under a tax rule that the invoice allows."""
+    database = run.database
+    with database.transaction():
+        [(count,)] = database.rows("checks/claims_to_verify", salt=method_key(run))
+
+    def tasks() -> Iterator[_Claims]:
+        for start in range(0, count, _DOCUMENTS_PER_TASK):
+            page = database.rows("checks/claims_page", start=start, stop=start + _DOCUMENTS_PER_TASK)
+            claims: _Claims = []
+            for tenant_id, rows in groupby(page, lambda row: row[0]):
+                _, ids, keys, lines = zip(*rows, strict=True)
+                claims += zip(load_documents(database, tenant_id, ids), keys, lines, strict=True)
+            yield claims
+
+    offenders: Offenders = []
+
+    def sound() -> Iterator[Inserts]:
+        for inserts, wrong in executor.map(_verify, tasks()):
+            offenders.extend(wrong)
+            yield inserts
+
+    database.insert_all(sound())
+    return offenders
+
+
+def _verify(claims: _Claims) -> tuple[Inserts, Offenders]:
+    inserts, offenders = Inserts(), []
+    for packed, key, lines in claims:
+        document = packed.unpack()
+        ids = {"tenant_id": document.invoice.tenant_id, "document_id": document.invoice.document_id}
+        verifier = Verifier(document)
+        wrong = [
+            ids | {"journal_idx": line["journal_idx"]}
+            for line in lines
+            if not verifier.verify(line["journal_idx"], [RowKey(*row) for row in line["links"] or ()])
+        ]
+        offenders += wrong
+        if not wrong:
+            inserts.add("work.verified", **ids, key=key)
+    return inserts, offenders
+
+
+INTEGRITY_CHECKS: tuple[Callable[[Run, Executor], Offenders], ...] = (
+    no_row_is_linked_twice,
+    every_link_exists,
+    every_line_has_a_result,
+    every_accepted_line_adds_up,
+)

@@ -1,0 +1,158 @@
+"""Documents to links, a batch at a time. Each finished batch is committed, so a later run carries on from it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from resources.database import Database
+from resources.executor import Executor
+from resources.packing import LABELLED, Inserts, PackedDocument, code_version, fingerprint
+from resources.run import Run
+from resources.steps.planning import Entry, plan
+from rowledger.labelling import label_tenant
+from rowledger.records import RowKey
+from rowledger.results import Labelled, Reason, Status
+
+_ANSWERS = TypeAdapter(dict[int, tuple[RowKey, ...]])
+_BEYOND_LEARNING = {Reason.NO_ROWS, Reason.TOO_LARGE, Reason.UNPROVEN_AMOUNT, Reason.APPORTIONED}
+_MIN_DOCUMENTS_TO_SPREAD = 50
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    tenant_id: str
+    number: int
+    tenant_size: int
+    threshold: float
+    documents: list[PackedDocument]
+    known: list[PackedDocument]
+    keys: dict[str, str]
+    answers: dict[str, str]
+
+
+def method_key(run: Run) -> str:
+    """A fingerprint of the code and the settings that shape a label."""
+    return fingerprint(code_version("reading", "agents"), run.settings.labelling)
+
+
+def key_documents(run: Run) -> None:
+    """Make the temporary table `documents`: each booked invoice, with the key that its result must have."""
+    run.database.execute("steps/key_documents", salt=method_key(run))
+
+
+def load_documents(database: Database, tenant_id: str, document_ids: Sequence[str]) -> list[PackedDocument]:
+    """From the working database or a release, in the order of their ids."""
+    if not document_ids:
+        return []
+    return [PackedDocument(*row) for row in database.rows("queries/documents", tenant_id=tenant_id, ids=document_ids)]
+
+
+def label_documents(run: Run, executor: Executor) -> int:
+    """Solve what is new, changed or newly promising, and say how many documents that was."""
+    _plan(run)
+    batches = run.database.rows("steps/pending_batches")
+    total = sum(size for *_, size in batches)
+    run.progress.start("Labelling", total)
+    for wave in (0, 1):
+        own = [(tenant_id, number, size) for tenant_id, number, its_wave, size in batches if its_wave == wave]
+        # A batch above a worker's fair share would leave the others idle, so its documents are spread instead.
+        fair = max(sum(size for *_, size in own) / executor.workers * 1.1, _MIN_DOCUMENTS_TO_SPREAD)
+        spread = (_label(_task(run, tenant_id, n), executor.map_small) for tenant_id, n, size in own if size > fair)
+        _save(run, spread)
+        whole = (_task(run, tenant_id, number) for tenant_id, number, size in own if size <= fair)
+        _save(run, executor.as_finished(_label, whole))
+    return int(total)
+
+
+def _plan(run: Run) -> None:
+    database = run.database
+    key_documents(run)
+    with database.transaction():
+        database.execute("steps/track_arrivals")
+        inserts = Inserts()
+        for tenant_id, key in database.rows("steps/tenants_to_label"):
+            entries = [Entry(*row) for row in database.rows("steps/tenant_entries", tenant_id=tenant_id)]
+            for number, batch in enumerate(plan(entries, run.settings.labelling.batch_size)):
+                inserts.add(
+                    "work.batches",
+                    tenant_id=tenant_id,
+                    key=key,
+                    number=number,
+                    wave=batch.wave,
+                    tenant_size=len(entries),
+                    document_ids=batch.document_ids,
+                    known_ids=batch.known_ids,
+                )
+        database.insert(inserts)
+        database.execute("steps/forget_planned_results")
+
+
+def _task(run: Run, tenant_id: str, number: int) -> _Task:
+    database = run.database
+    [(tenant_size, document_ids, known_ids)] = database.rows("steps/batch", tenant_id=tenant_id, number=number)
+    keyed = database.rows("steps/document_keys", tenant_id=tenant_id, ids=document_ids)
+    return _Task(
+        tenant_id,
+        number,
+        tenant_size,
+        run.settings.labelling.threshold,
+        load_documents(database, tenant_id, document_ids),
+        load_documents(database, tenant_id, known_ids),
+        {document_id: key for document_id, key, _ in keyed},
+        {document_id: answers for document_id, _, answers in keyed if answers},
+    )
+
+
+def _label(task: _Task, map_: Callable[..., Any] = map) -> tuple[str, int, int, Inserts]:
+    labels = label_tenant(
+        [document.unpack() for document in task.documents],
+        threshold=task.threshold,
+        known=[document.with_result() for document in task.known],
+        decided={document_id: _ANSWERS.validate_json(text) for document_id, text in task.answers.items()},
+        map_=map_,
+    )
+    inserts = Inserts()
+    for labelled in labels.labelled:
+        add_result(inserts, labelled, task.keys[labelled.document_id], task.tenant_size)
+    for fact in labels.facts:
+        inserts.add("internal.facts", batch=task.number, **vars(fact))
+    return task.tenant_id, task.number, len(task.documents), inserts
+
+
+def _save(run: Run, outcomes: Iterable[tuple[str, int, int, Inserts]]) -> None:
+    for tenant_id, number, count, inserts in outcomes:
+        with run.database.transaction():
+            run.database.insert(inserts)
+            run.database.execute("steps/finish_batch", tenant_id=tenant_id, number=number)
+        run.progress.advance(count)
+
+
+def add_result(inserts: Inserts, labelled: Labelled, key: str, tenant_size: int) -> None:
+    """The rows that store a document's result, its lines' outcomes and its links."""
+    ids = {"tenant_id": labelled.tenant_id, "document_id": labelled.document_id}
+    inserts.add(
+        "internal.results",
+        **ids,
+        key=key,
+        is_final=labelled.is_final,
+        is_open=any(line.status != Status.ACCEPTED and line.reason not in _BEYOND_LEARNING for line in labelled.lines),
+        tenant_size=tenant_size,
+        packed=LABELLED.pack(labelled),
+    )
+    for line in labelled.lines:
+        inserts.add(
+            "internal.line_results",
+            **ids,
+            journal_idx=line.journal_idx,
+            status=line.status,
+            reason=line.reason,
+            tax_rule=line.tax_rule,
+            arithmetic=line.arithmetic,
+            row_count=len(line.links),
+            answer=[row._asdict() for row in line.answer],
+            rivals=[{"rows": [row._asdict() for row in rival.rows], "odds": rival.odds} for rival in line.rivals],
+        )
+        for link in line.links:
+            inserts.add("internal.links", **ids, journal_idx=line.journal_idx, **vars(link))

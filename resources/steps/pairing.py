@@ -1,0 +1,111 @@
+"""Records to each tenant's invoices and the journal lines booked from them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+
+from resources.executor import Executor
+from resources.packing import INVOICE, LINES, Inserts, code_version, column_amount, content_fingerprint, fingerprint
+from resources.run import Run
+from rowledger.errors import InputError
+from rowledger.reading import Pairing, ReadOptions, Tenants, pair
+from rowledger.records import JournalLine
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    tenant_id: str
+    key: str | None
+    """Set on a tenant's last share, to mark the tenant as paired."""
+    records: list[tuple[str, str]]
+    options: ReadOptions
+
+
+def pair_tenants(run: Run, executor: Executor) -> int:
+    """Pair the tenants whose records changed, and say how many they were."""
+    database, options = run.database, run.settings.reading
+    _find_tenants(run)
+    with database.transaction():
+        todo = database.rows("steps/tenants_to_pair", salt=fingerprint(code_version(), options))
+
+    def tasks() -> Iterator[_Task]:
+        for tenant_id, key, invoice_count, is_self_contained in todo:
+            # Records that all carry their document's id can be split by it; a voucher without one may fit any invoice.
+            shares = max(1, ceil(invoice_count / run.settings.labelling.batch_size)) if is_self_contained else 1
+            for share in range(shares):
+                records = database.rows("steps/tenant_records", tenant_id=tenant_id, shares=shares, share=share)
+                yield _Task(tenant_id, key if share == shares - 1 else None, records, options)
+            run.progress.advance(1)
+
+    run.progress.start("Pairing vouchers", len(todo))
+    database.insert_all(executor.map(_pair, tasks()))
+    return len(todo)
+
+
+def _find_tenants(run: Run) -> None:
+    """Give a tenant to the records that name none. It depends on the other files, so it is never kept."""
+    inserts = Inserts()
+    if nameless := run.database.rows("steps/nameless_records"):
+        tenants = Tenants(run.database.rows("steps/invoice_keys"), run.settings.reading.tenant)
+        for source_file, kind, document_id in nameless:
+            try:
+                if kind == "invoice":
+                    found = {"tenant_id": tenants.of_invoice(source_file, "")}
+                else:
+                    found = {"tenant_id": tenants.of_line(source_file, "", document_id)}
+            except InputError as error:
+                found = {"fault": str(error)}
+            inserts.add("work.record_tenants", source_file=source_file, kind=kind, document_id=document_id, **found)
+    with run.database.transaction():
+        run.database.execute("steps/forget_record_tenants")
+        run.database.insert(inserts)
+        run.database.execute("steps/place_records")
+
+
+def _pair(task: _Task) -> Inserts:
+    own = {"tenant_id": task.tenant_id}
+    invoices = [INVOICE.unpack(packed).model_copy(update=own) for kind, packed in task.records if kind == "invoice"]
+    lines = [
+        line.model_copy(update=own) for kind, packed in task.records if kind == "lines" for line in LINES.unpack(packed)
+    ]
+    inserts = _stored(task.tenant_id, pair(invoices, lines, task.options))
+    if task.key:
+        inserts.add("work.paired_tenants", tenant_id=task.tenant_id, key=task.key)
+    return inserts
+
+
+def _stored(tenant_id: str, pairing: Pairing) -> Inserts:
+    inserts = Inserts()
+    booked: dict[str, list[JournalLine]] = defaultdict(list)
+    for line in pairing.lines:
+        booked[line.document_id].append(line)
+        inserts.add("internal.journal_lines", **vars(line) | {"amount": column_amount(line.amount)})
+    for invoice in pairing.invoices:
+        lines = tuple(booked[invoice.document_id])
+        invoice_fingerprint = content_fingerprint([invoice])
+        inserts.add(
+            "internal.invoices",
+            tenant_id=tenant_id,
+            document_id=invoice.document_id,
+            vendor=invoice.vendor,
+            issue_date=invoice.issue_date,
+            currency=invoice.currency,
+            invoice_number=invoice.invoice_number,
+            source_file=invoice.source_file,
+            line_number=invoice.line_number,
+            line_count=len(lines),
+            codings=sorted({f"{line.account_item_name}/{line.section_name}" for line in lines}),
+            invoice_fingerprint=invoice_fingerprint,
+            fingerprint=fingerprint(invoice_fingerprint, content_fingerprint(lines)),
+            packed_invoice=INVOICE.pack(invoice),
+            packed_lines=LINES.pack(lines),
+        )
+    for found in pairing.pairs:
+        inserts.add("internal.voucher_pairs", **vars(found))
+    for left in pairing.unpaired:
+        candidates = [vars(near) | {"total": column_amount(near.total)} for near in left.candidates]
+        inserts.add("internal.unpaired", **vars(left) | {"total": column_amount(left.total), "candidates": candidates})
+    for rejected in pairing.rejected:
+        inserts.add("internal.rejected_inputs", step="pairing", tenant_id=tenant_id, **vars(rejected))
+    return inserts

@@ -1,0 +1,92 @@
+"""Which of a tenant's documents to solve, in which batches, and which earlier results teach each batch."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import chain, islice, zip_longest
+from math import ceil
+from typing import Literal
+
+RETRIES_OF_VENDOR = 12
+RETRIES_OF_OTHERS = 2
+"""For each new or corrected document, so that a night's work follows the night's input and not the history."""
+GROWTH_FOR_RETRY = 1.25
+"""An open document is also retried once its tenant has grown by this factor, which bounds its retries by a log."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What planning knows of a document."""
+
+    document_id: str
+    vendor: str
+    issue_date: date | None
+    codings: Sequence[str]
+    """The account and department pairs of its lines."""
+    state: Literal["new", "corrected", "cut_short", "open", "settled"]
+    tenant_size: int = 0
+    """How many documents its tenant had when it was last solved."""
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Documents that are solved together. Wave 1 learns from wave 0; batches of one wave are independent."""
+
+    wave: int
+    document_ids: list[str]
+    known_ids: list[str]
+
+
+def plan(entries: Iterable[Entry], batch_size: int) -> list[Batch]:
+    """The same entries give the same plan in any order. No batch solves or learns from more than `batch_size`."""
+    newest_first = sorted(entries, key=lambda each: (each.issue_date or date.min, each.document_id), reverse=True)
+    chosen = _to_solve(newest_first)
+    todo = sorted((each for each in newest_first if each.document_id in chosen), key=lambda each: each.vendor)
+    known = [each for each in newest_first if each.document_id not in chosen]
+    batches = []
+    if len(todo) > batch_size > len(known):
+        # With little history, a sample across all vendors goes first and teaches the rest.
+        stride = ceil(len(todo) / batch_size)
+        batches += _batches(0, todo[::stride], known, batch_size)
+        known = todo[::stride] + known
+        del todo[::stride]
+    return batches + _batches(1, todo, known, batch_size)
+
+
+def _to_solve(entries: list[Entry]) -> set[str]:
+    chosen = {each.document_id for each in entries if each.state in ("new", "corrected", "cut_short")}
+    changed = [each for each in entries if each.state in ("new", "corrected")]
+    if not changed:
+        return chosen
+    allowance = Counter(each.vendor for each in changed for _ in range(RETRIES_OF_VENDOR))
+    # What a document taught before its correction may have misled its vendor's accepted lines too.
+    corrected = {each.vendor for each in changed if each.state == "corrected"}
+    codings = {coding for each in changed for coding in each.codings}
+    related = []
+    for each in entries:
+        is_open = each.state == "open"
+        if allowance[each.vendor] and (is_open or (each.state == "settled" and each.vendor in corrected)):
+            allowance[each.vendor] -= 1
+            chosen.add(each.document_id)
+        elif is_open and len(entries) >= each.tenant_size * GROWTH_FOR_RETRY:
+            chosen.add(each.document_id)
+        elif is_open and (shared := len(codings.intersection(each.codings))):
+            related.append((-shared / len(each.codings), each.tenant_size, each.document_id))
+    return chosen | {document_id for *_, document_id in sorted(related)[: RETRIES_OF_OTHERS * len(changed)]}
+
+
+def _batches(wave: int, todo: list[Entry], known: list[Entry], batch_size: int) -> list[Batch]:
+    """Even batches that keep a vendor together, each taught by its vendors' newest documents and then by others."""
+    of_vendor: dict[str, list[Entry]] = defaultdict(list)
+    for each in known:
+        of_vendor[each.vendor].append(each)
+    count = ceil(len(todo) / batch_size)
+    batches = []
+    for number in range(count):
+        own = todo[number * len(todo) // count : (number + 1) * len(todo) // count]
+        histories = [of_vendor[vendor] for vendor in dict.fromkeys(each.vendor for each in own)]
+        in_turn = (each for turn in zip_longest(*histories) for each in turn if each)
+        teachers = dict.fromkeys(each.document_id for each in chain(islice(in_turn, batch_size), known[:batch_size]))
+        batches.append(Batch(wave, sorted(each.document_id for each in own), sorted(list(teachers)[:batch_size])))
+    return batches

@@ -1,0 +1,95 @@
+"""The working database to a release. A release is built aside, renamed into place, and only then made current."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from resources.database import Database, literal, sql
+from resources.executor import Executor
+from resources.files import replacing
+from resources.packing import code_version, fingerprint
+from resources.run import Run
+from resources.steps.integrity import INTEGRITY_CHECKS
+from resources.store import COVERAGE, DATASET, FORMAT_VERSION, MANIFEST, Release
+from rowledger.errors import InputError, RowledgerError
+
+
+def require_documents(run: Run) -> None:
+    """Stop before an input that has lost its invoices or its journals can empty the store."""
+    if run.database.count("internal.journal_lines"):
+        return
+    [counts] = run.database.records("queries/counts")
+    message = (
+        f"no journal line in {run.folder.location} has an invoice, so nothing was published "
+        f"(invoices: {counts['invoices']:,}, unpaired vouchers: {counts['unpaired_vouchers']:,}, "
+        f"inputs set aside: {counts['rejected_inputs']:,})"
+    )
+    for source_file, line_number, reason in run.database.rows("queries/first_rejections", count=1):
+        message += f"; {source_file}{f', line {line_number}' if line_number else ''}: {reason}"
+    raise InputError(message)
+
+
+def publish(run: Run, executor: Executor, run_id: str) -> Release:
+    """Make the working data the current release. Data that a kept release already holds is not written again."""
+    store, database = run.store, run.database
+    # A blocking check guards only the run that it is part of, and this asset can be materialized alone.
+    require_documents(run)
+    if failed := [check.__name__ for check in INTEGRITY_CHECKS if check(run, executor)]:
+        raise RowledgerError(f"nothing was published, as these checks fail: {', '.join(failed)}")
+    run.progress.start("Publishing", 1)
+    tables = [name for (name,) in database.rows("steps/published_tables")]
+    digests = {
+        table: database.connection.execute(f"SELECT sum(hash(t))::VARCHAR FROM internal.{table} t").fetchall()
+        for table in tables
+    }
+    made_by = version("rowledger")
+    content = fingerprint(digests, run.settings.recorded(), made_by, code_version(), database.rows("steps/view_texts"))
+    alike = (each for each in reversed(store.releases()) if each.content_fingerprint == content)
+    release = next((each for each in alike if store.is_intact(each.number)), None)
+    if release is None:
+        release = Release(
+            number=max(store.release_numbers(), default=0) + 1,
+            format_version=FORMAT_VERSION,
+            published_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            content_fingerprint=content,
+            input_fingerprint=database.rows("steps/input_fingerprint")[0][0],
+            rowledger_version=made_by,
+            code_version=code_version(),
+            run_id=run_id,
+            settings=run.settings.recorded(),
+            counts=database.records("queries/counts")[0],
+            scores=database.records("queries/scores"),
+        )
+        with replacing(store.release_dir(release.number)) as folder:
+            folder.mkdir(parents=True)
+            _write(database, folder, release, tables)
+            store.seal(folder)
+    run.remember_overrides()
+    store.make_current(release.number)
+    store.prune(run.settings.releases.keep, {release.number, (run.previous or release).number})
+    run.progress.advance(1)
+    return release
+
+
+def _write(database: Database, folder: Path, release: Release, tables: list[str]) -> None:
+    connection = database.connection
+    (folder / MANIFEST).write_text(release.to_json(), encoding="utf-8")
+    connection.execute(f"COPY ({sql('queries/coverage').rstrip().rstrip(';')}) TO {literal(folder / COVERAGE)}")
+    database.attach(folder / DATASET, "draft")
+    connection.execute("USE draft; CREATE SCHEMA internal")
+    for table in tables:
+        connection.execute(f"CREATE TABLE internal.{table} AS FROM state.internal.{table}")
+    with database.transaction():
+        database.execute("steps/describe_release", manifest=to_json(asdict(release)).decode())
+        database.create_views()
+        comments = [
+            f'COMMENT ON COLUMN "{view}"."{name}" IS {literal(comment)}'
+            for (view, _) in database.rows("steps/view_texts")
+            for name, _, comment in database.columns(view)
+            if comment
+        ]
+        connection.execute(";".join(comments))
+    connection.execute("CHECKPOINT draft; USE state; DETACH draft")

@@ -1,0 +1,56 @@
+"""Invoices to rows with a role and an amount."""
+
+from collections.abc import Iterator
+
+from resources.executor import Executor
+from resources.packing import INVOICE, READING, Inserts, code_version, column_amount
+from resources.run import Run
+from rowledger.tables import read_tables
+
+_INVOICES_PER_TASK = 100
+
+
+def read_rows(run: Run, executor: Executor) -> int:
+    """Read the tables of the invoices that are new or changed, and say how many they were."""
+    salt = code_version("reading", "agents")
+    with run.database.transaction():
+        [(count,)] = run.database.rows("steps/invoices_to_read", salt=salt)
+
+    def tasks() -> Iterator[list[tuple[str, str]]]:
+        for start in range(0, count, _INVOICES_PER_TASK):
+            invoices = run.database.rows("steps/invoices_page", start=start, stop=start + _INVOICES_PER_TASK)
+            yield invoices
+            run.progress.advance(len(invoices))
+
+    run.progress.start("Reading tables", count)
+    run.database.insert_all(executor.map(_read, tasks()))
+    return int(count)
+
+
+def _read(invoices: list[tuple[str, str]]) -> Inserts:
+    inserts = Inserts()
+    for key, packed in invoices:
+        invoice = INVOICE.unpack(packed)
+        ids = {"tenant_id": invoice.tenant_id, "document_id": invoice.document_id}
+        reading = read_tables(invoice)
+        total = column_amount(invoice.total if reading.total is None else reading.total)
+        inserts.add("internal.readings", **ids, key=key, total=total, packed=READING.pack(reading))
+        for row in reading.rows:
+            table = invoice.tables[row.table_idx]
+            place = table.places[row.row_idx] if table.places else None
+            inserts.add(
+                "internal.invoice_rows",
+                **ids,
+                table_idx=row.table_idx,
+                row_idx=row.row_idx,
+                role=row.role.value,
+                text=row.text,
+                amount=column_amount(row.amount),
+                quantity=column_amount(row.quantity),
+                unit_price=column_amount(row.unit_price),
+                rate_pct=column_amount(row.rate_pct),
+                heading=row.heading,
+                cells=table.rows[row.row_idx],
+                page=place and place.page,
+            )
+    return inserts

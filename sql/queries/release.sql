@@ -1,0 +1,1 @@
+SELECT number, format_version FROM release;

@@ -1,0 +1,1 @@
+SELECT true FROM invoices WHERE tenant_id = $tenant_id LIMIT 1;

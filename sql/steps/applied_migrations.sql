@@ -1,0 +1,2 @@
+CREATE TABLE IF NOT EXISTS migrations (name VARCHAR);
+SELECT name FROM migrations;

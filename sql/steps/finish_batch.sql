@@ -1,0 +1,1 @@
+DELETE FROM work.batches WHERE tenant_id = $tenant_id AND number = $number;

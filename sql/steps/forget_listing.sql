@@ -1,0 +1,2 @@
+DELETE FROM work.stamps;
+DELETE FROM internal.source_files;

@@ -1,0 +1,23 @@
+-- Forget the tenants whose records changed or went, and list those that have to be paired.
+CREATE OR REPLACE TEMP TABLE tenant_keys AS
+SELECT
+    tenant_id, md5($salt || sum(md5_number_lower(key))) AS key,
+    count(*) FILTER (kind = 'invoice') AS invoice_count, bool_and(is_self_contained) AS is_self_contained
+FROM placed_records WHERE tenant_id IS NOT NULL GROUP BY tenant_id;
+
+DELETE FROM work.paired_tenants WHERE key NOT IN (SELECT key FROM tenant_keys k WHERE k.tenant_id = paired_tenants.tenant_id);
+DELETE FROM internal.invoices WHERE tenant_id NOT IN (SELECT tenant_id FROM work.paired_tenants);
+DELETE FROM internal.journal_lines WHERE tenant_id NOT IN (SELECT tenant_id FROM work.paired_tenants);
+DELETE FROM internal.voucher_pairs WHERE tenant_id NOT IN (SELECT tenant_id FROM work.paired_tenants);
+DELETE FROM internal.unpaired WHERE tenant_id NOT IN (SELECT tenant_id FROM work.paired_tenants);
+DELETE FROM internal.rejected_inputs
+WHERE step = 'pairing' AND tenant_id NOT IN (SELECT tenant_id FROM work.paired_tenants);
+
+-- Sorted, so that fetching one tenant skips the rest, in whatever order the files held them.
+CREATE OR REPLACE TEMP TABLE records_to_pair AS
+SELECT tenant_id, md5_number_lower(document_id) AS place, kind, packed
+FROM placed_records ANTI JOIN work.paired_tenants USING (tenant_id)
+WHERE tenant_id IS NOT NULL
+ORDER BY tenant_id, place;
+
+SELECT * FROM tenant_keys ANTI JOIN work.paired_tenants USING (tenant_id) ORDER BY tenant_id;

@@ -1,0 +1,6 @@
+-- A large tenant is labelled in batches; for each subject, the batch that saw the most invoices speaks.
+CREATE OR REPLACE VIEW learned_facts AS
+SELECT tenant_id, kind, subject, value, probability, invoice_count
+FROM internal.facts
+QUALIFY batch = first(batch) OVER (PARTITION BY tenant_id, kind, subject ORDER BY invoice_count DESC, batch);
+COMMENT ON VIEW learned_facts IS 'One row for each thing learned from a tenant''s books.';
