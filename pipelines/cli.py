@@ -1,5 +1,6 @@
 """The `rowledger` command. Each module of `pipelines.commands` holds the subcommand of its name."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -39,3 +40,5 @@ def main() -> None:
     # The matrices are small, so threads only spin; cores are spent on workers instead.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # A run makes millions of small records and few cycles, so the default pace of collection is mostly waste.
+    gc.set_threshold(50_000)

@@ -17,3 +17,4 @@ store_option = click.option(
     help="The folder that holds the dataset, its releases and the settings.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines and nothing else.")
+release_option = click.option("--release", type=int, help="An earlier release, in place of the current one.")

@@ -1,0 +1,49 @@
+"""What the Dagster UI shows beside an asset or a check."""
+
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+import dagster as dg
+
+from resources.database import Database
+
+GROUP = "dataset"
+"""One group for the path from files to labels, which Dagster then draws from left to right."""
+
+_PREVIEW_ROWS = 5
+_LISTED_ROWS = 20
+_CELL_LENGTH = 120
+
+
+def describe(database: Database, relation: str, **more: Any) -> dict[str, Any]:
+    """Row count, column schema and first rows of a view or table."""
+    result = database.connection.execute(f"FROM {relation} LIMIT {_PREVIEW_ROWS}")
+    types = {name: str(kind) for name, kind, *_ in result.description}
+    first_rows = [dict(zip(types, row, strict=True)) for row in result.fetchall()]
+    meanings = {name: meaning for name, _, meaning in database.columns(relation)}
+    return {
+        "dagster/row_count": database.count(relation),
+        "dagster/column_schema": dg.TableSchema(
+            [dg.TableColumn(n, kind, meanings.get(n)) for n, kind in types.items()]
+        ),
+        **more,
+        "preview": table(first_rows),
+    }
+
+
+def table(records: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
+    """The first records as a table, in which an invoice's text cannot act as Markdown."""
+    if not records:
+        return dg.MetadataValue.text("none")
+    schema = dg.TableSchema([dg.TableColumn(name) for name in records[0]])
+    shown = [dg.TableRecord({name: _cell(value) for name, value in each.items()}) for each in records[:_LISTED_ROWS]]
+    return dg.MetadataValue.table(shown, schema)
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return f"{value.normalize():f}" if isinstance(value, Decimal) else str(value)[:_CELL_LENGTH]

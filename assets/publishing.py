@@ -1,0 +1,36 @@
+"""The published dataset."""
+
+from datetime import timedelta
+
+import dagster as dg
+
+from assets.metadata import GROUP, describe
+from resources.executor import Executor
+from resources.run import Run
+from resources.steps.publishing import publish
+
+PUBLISHED = ["row_links", "line_results", "learned_facts", "scores", "rejected_inputs"]
+"""The last assets that write a table of the release."""
+
+
+@dg.asset(
+    deps=PUBLISHED,
+    group_name=GROUP,
+    kinds={"duckdb"},
+    freshness_policy=dg.FreshnessPolicy.time_window(fail_window=timedelta(hours=50), warn_window=timedelta(hours=26)),
+)
+def labels(
+    context: dg.AssetExecutionContext, run: dg.ResourceParam[Run], executor: dg.ResourceParam[Executor]
+) -> dg.MaterializeResult[None]:
+    """`labels.duckdb`, the current release: one record for each link between an invoice row and a journal line."""
+    release = publish(run, executor, context.run.run_id)
+    return dg.MaterializeResult(
+        data_version=dg.DataVersion(release.content_fingerprint),
+        metadata=describe(
+            run.database,
+            "labels",
+            release=release.number,
+            path=dg.MetadataValue.path(run.store.dataset),
+            accepted_links=release.counts["accepted_links"],
+        ),
+    )

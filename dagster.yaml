@@ -1,0 +1,3 @@
+# For `dagster dev` in a checkout.
+telemetry:
+  enabled: false

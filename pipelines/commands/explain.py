@@ -1,0 +1,98 @@
+"""`rowledger explain`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.options import release_option, store_option
+from pipelines.terminal import money, printable
+from rowledger.errors import RowledgerError
+
+_Rows = dict[tuple[int, int], dict[str, Any]]
+
+_REASONS = {
+    "tie": "another set of rows explains it about as well",
+    "weak_evidence": "the sum matches, but it could be an accident",
+    "work_limit": "the search ran out of work, so there may be other answers",
+    "unproven_amount": "a row was read from an image, and no arithmetic confirms its amount",
+    "apportioned": "it is a share of one row that was split over several lines (按分)",
+    "lost_row": "it adds up only with an amount that the subtotal holds and no row prints",
+    "no_match": "no free rows add up to it under any tax rule",
+    "no_rows": "no billed row was found on the invoice",
+    "too_large": "the invoice is past a limit on rows, lines or amounts",
+}
+_COLOURS = {"accepted": "green", "ambiguous": "yellow", "unexplained": "red"}
+
+
+@click.command()
+@click.argument("document_id")
+@store_option
+@click.option("--tenant", help="Needed where two tenants have this id.")
+@release_option
+def explain(document_id: str, store_dir: Path, tenant: str | None, release: int | None) -> None:
+    """Show the rows, the arithmetic and the rivals behind each line of a document."""
+    from resources.store import Store
+
+    with Store(store_dir).open_release(release) as database:
+        invoices = database.records("queries/invoices_with_id", document_id=document_id, tenant_id=tenant)
+        if not invoices:
+            raise RowledgerError(
+                f"no invoice has the id {document_id!r}; the views invoices and rejected_inputs list all"
+            )
+        if len(invoices) > 1:
+            owners = ", ".join(each["tenant_id"] for each in invoices[:5])
+            raise RowledgerError(
+                printable(f"{len(invoices)} tenants have that id ({owners}); choose one with --tenant")
+            )
+        [invoice] = invoices
+        ids = {"tenant_id": invoice["tenant_id"], "document_id": document_id}
+        rows = {(row["table_idx"], row["row_idx"]): row for row in database.records("queries/document_rows", **ids)}
+        lines = database.records("queries/document_lines", **ids)
+    currency = invoice["currency"]
+    facts = [document_id, invoice["vendor"], invoice["issue_date"], f"{money(invoice['total'], currency)} {currency}"]
+    click.secho(printable("  ".join(str(fact).strip() for fact in facts if fact)), bold=True)
+    click.echo(printable(f"tenant {invoice['tenant_id']}, from {invoice['source_file']}; rows are table:row, from 0"))
+    if not lines:
+        click.echo("\nNo journal line is paired with it; the view unpaired_invoices says why.")
+    for line in lines:
+        coding = " / ".join(filter(None, [line["account_item_name"], line["section_name"]]))
+        heading = printable(f"Line {line['journal_idx']}  {coding}  {money(line['amount'], currency)}")
+        click.echo(f"\n{heading}  ", nl=False)
+        click.secho(line["status"], fg=_COLOURS.get(line["status"]))
+        for text in _evidence(line, rows, currency):
+            click.echo(f"  {printable(text)}")
+    answered = {_key(row) for line in lines for row in line["answer"]}
+    if left := [row for key, row in rows.items() if row["role"] == "item" and key not in answered]:
+        click.echo("\nItems in no line")
+        for row in left:
+            click.echo(f"  {printable(_row(row, currency))}")
+
+
+def _evidence(line: dict[str, Any], rows: _Rows, currency: str) -> Iterator[str]:
+    if reason := line["reason"]:
+        yield f"{reason}: {_REASONS[reason]}" if reason in _REASONS else reason
+    answer = [_key(row) for row in line["answer"]]
+    for row in (rows[key] for key in answer):
+        if row["journal_idx"] == line["journal_idx"]:
+            yield f"{_row(row, currency)}  ({row['status']}, {row['confidence']:.3f}, {row['method']})"
+        else:
+            yield f"{_row(row, currency)}  (not linked: more likely wrong than right)"
+    if line["arithmetic"]:
+        yield line["arithmetic"]
+    if line["tax_rule"]:
+        yield f"tax rule: {line['tax_rule']}"
+    for rival in line["rivals"]:
+        its = [_key(row) for row in rival["rows"]]
+        yield f"rival, with odds of {rival['odds']:.2g} to 1 against this answer:"
+        yield from (f"  with    {_row(rows[key], currency)}" for key in its if key not in answer)
+        yield from (f"  without {_row(rows[key], currency)}" for key in answer if key not in its)
+
+
+def _key(row: dict[str, Any]) -> tuple[int, int]:
+    return row["table_idx"], row["row_idx"]
+
+
+def _row(row: dict[str, Any], currency: str) -> str:
+    return f"{row['table_idx']}:{row['row_idx']:<3} {money(row['amount'], currency):>12}  {row['text']}"

@@ -1,0 +1,45 @@
+"""`rowledger run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.options import store_option
+
+
+@click.command()
+@click.argument("input_dir", required=False)
+@store_option
+@click.option("--method", type=click.Choice(["solver"]), help="What proposes the links.  [default: solver]")
+@click.option("--threshold", type=click.FloatRange(0, 1), help="The confidence from which a link is accepted.")
+@click.option("--tenant", help="The tenant of files that name none and lie in no tenant's subfolder.")
+@click.option("--workers", type=click.IntRange(min=1), help="Local processes to spread the work over.  [default: 1]")
+@click.option("--dask-scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster; '' stops that.")
+@click.option("--full", is_flag=True, help="Forget all finished work, and rebuild as a fresh store would.")
+def run(input_dir: str | None, store_dir: Path, full: bool, **given: Any) -> None:
+    """Label a folder of invoices and journals, and publish the dataset.
+
+    INPUT_DIR is a path or an s3:// URL. It and the options, --full aside, are saved in the store's rowledger.toml,
+    so later runs and the nightly schedule use them too.
+    """
+    from pipelines.launch import launch
+    from resources.store import Store
+
+    given["folder"] = input_dir if not input_dir or "://" in input_dir else str(Path(input_dir).absolute())
+    overrides: dict[str, dict[str, Any]] = {}
+    for option, value in given.items():
+        if value is not None:
+            section, name = _SETTINGS[option].split(".")
+            overrides.setdefault(section, {})[name] = value
+    launch(Store(store_dir), overrides, full=full)
+
+
+_SETTINGS = {
+    "folder": "input.folder",
+    "method": "labelling.method",
+    "threshold": "labelling.threshold",
+    "tenant": "reading.tenant",
+    "workers": "execution.workers",
+    "dask_scheduler": "execution.dask_scheduler",
+}

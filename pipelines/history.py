@@ -1,0 +1,65 @@
+"""Dagster's record of a store's runs, and what it says went wrong."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import dagster as dg
+
+from resources.files import replacing
+from resources.store import Store
+
+_INSTANCE_CONFIG = """\
+telemetry:
+  enabled: false
+nux:
+  enabled: false
+compute_logs:
+  module: dagster._core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 2
+"""
+_FAILURES = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RESOURCE_INIT_FAILURE}
+
+
+@dataclass(frozen=True, slots=True)
+class Problems:
+    """One line for each step that failed, and for each check."""
+
+    errors: list[str]
+    failed_checks: list[str]
+
+
+def dagster_home(store: Store) -> Path:
+    """The store's own DAGSTER_HOME. It is set up aside, as Dagster cannot open one that was left half made."""
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    if not store.dagster_home.exists():
+        with store.locked(wait_minutes=5, name="dagster"):
+            if not store.dagster_home.exists():
+                with replacing(store.dagster_home) as draft:
+                    draft.mkdir()
+                    (draft / "dagster.yaml").write_text(_INSTANCE_CONFIG, encoding="utf-8")
+                    dg.DagsterInstance.from_config(str(draft)).dispose()
+    return store.dagster_home
+
+
+def problems_of(instance: dg.DagsterInstance, run_id: str) -> Problems:
+    problems = Problems([], [])
+    for entry in instance.all_logs(run_id, of_type={*_FAILURES, dg.DagsterEventType.ASSET_CHECK_EVALUATION}):
+        event = entry.get_dagster_event()
+        if event.event_type not in _FAILURES:
+            if not (check := event.asset_check_evaluation_data).passed:
+                problems.failed_checks.append(f"{check.check_name}: {check.description}")
+        elif error := getattr(event.event_specific_data, "error", None):
+            while error.cause and error.cls_name.startswith("Dagster"):
+                error = error.cause
+            # The product's own errors are written for the user; another's class name is part of what it says.
+            name, _, message = error.message.strip().partition(": ")
+            is_own = name.startswith(("rowledger.", "resources."))
+            text = message if is_own else f"nothing was published: {error.cls_name}: {message}"
+            if text not in problems.errors:
+                problems.errors.append(text)
+    return problems

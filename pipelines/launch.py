@@ -1,0 +1,115 @@
+"""Runs the job from the command line, with a progress bar and a summary."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+import dagster as dg
+import rich.console
+import rich.progress
+from sqlalchemy.exc import DBAPIError
+
+from pipelines.history import dagster_home, problems_of
+from pipelines.terminal import printable
+from pipelines.wiring import JOB, build_definitions
+from resources.inputs import InputFolder
+from resources.run import Progress
+from resources.settings import Overrides, load_settings
+from resources.store import Release, Store
+from rowledger.errors import RowledgerError
+
+_SECONDS_BETWEEN_LINES = 30
+_REJECTIONS_SHOWN = 3
+
+
+class _Bar(Progress):
+    """A bar on a terminal; in a log, a line now and then."""
+
+    def __init__(self, display: rich.progress.Progress) -> None:
+        self._display = display
+        self._task = display.add_task("Starting", total=None)
+        self._last_line = time.monotonic()
+
+    def start(self, step: str, total: int) -> None:
+        self._display.reset(self._task, description=step, total=total)
+
+    def advance(self, count: int) -> None:
+        self._display.advance(self._task, count)
+        if self._display.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line, [task] = time.monotonic(), self._display.tasks
+            self.note(f"{task.description}: {task.completed:,.0f} of {task.total:,.0f}")
+
+    def note(self, message: str) -> None:
+        self._display.console.print(message, markup=False, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    console = rich.console.Console(stderr=True)
+    columns = (*rich.progress.Progress.get_default_columns(), rich.progress.MofNCompleteColumn())
+    display = rich.progress.Progress(
+        *columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal
+    )
+    with display:
+        yield _Bar(display)
+
+
+def launch(store: Store, overrides: Overrides, *, full: bool = False) -> Release:
+    """Materialize every asset and print what came of it. Raises RowledgerError unless a release is published."""
+    store.refuse_if_newer()
+    settings = load_settings(store.settings_file, overrides)
+    if not store.settings_file.exists():
+        InputFolder(settings.input.folder, store).files()  # A mistyped folder should not leave a store behind.
+    before = store.release_numbers()
+    config = {
+        "resources": {"run": {"config": {"full": full}}},
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }
+    logging.getLogger("dagster").setLevel(logging.CRITICAL)
+    try:
+        with _bar() as progress, dg.DagsterInstance.from_config(str(dagster_home(store))) as instance:
+            job = build_definitions(store, overrides, progress).resolve_job_def(JOB)
+            result = job.execute_in_process(config, instance, raise_on_error=False)
+            problems = problems_of(instance, result.run_id)
+    except (DBAPIError, sqlite3.Error) as error:
+        cause = getattr(error, "orig", error)
+        raise RowledgerError(f"the run history in {store.dagster_home} cannot be written: {cause}") from None
+    if not result.success:
+        raise RowledgerError("\n".join([*problems.errors, *problems.failed_checks]) or "the run was interrupted")
+    [links] = result.asset_materializations_for_node("solve")[:1]
+    release = store.release()
+    click.echo(f"Solved {links.metadata['documents_solved'].value:,} of {release.counts['invoices']:,} invoices.")
+    _summarise(store, release)
+    for failure in problems.failed_checks:
+        click.echo(f"Check failed: {failure}")
+    news = "Nothing differs from release" if release.number in before else "Published release"
+    click.echo(f"{news} {release.number}: {store.dataset}")
+    return release
+
+
+def _summarise(store: Store, release: Release) -> None:
+    counts = release.counts
+    click.echo(
+        "Journal lines: {accepted_lines:,} accepted, {ambiguous_lines:,} ambiguous, "
+        "{unexplained_lines:,} unexplained.\n"
+        "Links: {accepted_links:,} accepted of {links:,}.".format(**counts)
+    )
+    for score in release.scores:
+        if score["size"] == "all":
+            figures = [
+                f"{name} {score[name]:.3f}" for name in ("jaccard", "precision", "recall") if score[name] is not None
+            ]
+            click.echo(f"Against {score['source']}: {', '.join(figures) or 'no links to count'}.")
+    if counts["unpaired_vouchers"] or counts["unpaired_invoices"]:
+        click.echo(
+            "Unpaired: {unpaired_vouchers:,} in the view unpaired_vouchers, "
+            "{unpaired_invoices:,} in unpaired_invoices.".format(**counts)
+        )
+    if count := counts["rejected_inputs"]:
+        click.echo(f"{count:,} input{' was' if count == 1 else 's were'} set aside; the view rejected_inputs has all:")
+        with store.open_release(release.number) as database:
+            for source_file, line_number, reason in database.rows("queries/first_rejections", count=_REJECTIONS_SHOWN):
+                click.echo(printable(f"  {source_file}{f':{line_number}' if line_number else ''}: {reason}"))

@@ -1,0 +1,133 @@
+import os
+import random
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from resources.run import open_run
+from resources.steps import labelling, reading
+from resources.steps.planning import Entry, plan
+from resources.store import Store
+from tests.app.books import books, document, label, published, query, write
+
+
+def test_a_night_without_change_solves_nothing_and_adds_no_release(folder, store):
+    assert label(folder, store) == 6
+    assert label(folder, store) == 0
+    assert Store(store).release_numbers() == [1]
+
+
+def test_renamed_and_reordered_files_solve_nothing(folder, store):
+    label(folder, store)
+    before = published(store)
+    write(folder, books()[::-1])
+    (folder / "invoices.jsonl").rename(folder / os.fsdecode("請求.jsonl".encode("cp932")))
+    assert label(folder, store) == 0
+    assert published(store) == before
+
+
+def test_a_new_invoice_retries_its_own_tenants_open_ones_and_no_other(folder, store):
+    old = [*books(), document("a", 3, is_open=True), document("b", 3, is_open=True)]
+    label(write(folder, old), store)
+    assert label(write(folder, [*old, document("a", 4)]), store) == 2
+    assert query(store, "SELECT count(*) FROM labels WHERE document_id = 'a-4'") == [(4,)]
+
+
+def test_a_correction_is_seen_though_size_and_time_are_the_same(folder, store):
+    label(folder, store)
+    file = folder / "journals.csv"
+    status = file.stat()
+    file.write_bytes(file.read_bytes().replace(b"a-0,2,IT", b"a-0,2,HR"))
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert label(folder, store) == 3
+    assert query(store, "SELECT document_id FROM labels WHERE account_item_name = 'HR'") == [("a-0",)]
+
+
+def test_a_deleted_invoice_goes_with_what_it_taught(folder, store, tmp_path):
+    label(write(folder, [*books("abc"), *(document("a", n, vendor="Gone") for n in (3, 4, 5))]), store)
+    assert query(store, "FROM learned_facts WHERE subject ILIKE 'gone'")
+    assert label(write(folder, books()), store) == 3
+    label(folder, tmp_path / "fresh")
+    assert Store(store).release().content_fingerprint == Store(tmp_path / "fresh").release().content_fingerprint
+
+
+def test_full_equals_a_fresh_run(folder, store, tmp_path):
+    label(folder, store)
+    label(write(folder, books(count=5)), store)
+    assert label(folder, store, full=True) == 10
+    label(folder, tmp_path / "fresh")
+    assert Store(store).release().content_fingerprint == Store(tmp_path / "fresh").release().content_fingerprint
+
+
+def test_a_changed_threshold_or_code_solves_everything_again(folder, store, monkeypatch):
+    label(folder, store)
+    assert label(folder, store, checks={"min_recall": 0.1}) == 0
+    assert label(folder, store, labelling={"threshold": 0.5}) == 6
+    monkeypatch.setattr(labelling, "code_version", lambda *without: "next")
+    assert label(folder, store) == 6
+
+
+def test_a_result_cut_short_is_solved_again(folder, store):
+    label(folder, store)
+    with open_run(Store(store)) as run:
+        run.database.connection.execute("UPDATE internal.results SET is_final = false WHERE document_id = 'a-1'")
+    assert [label(folder, store), label(folder, store)] == [1, 0]
+
+
+def test_a_reviewers_answer_reaches_the_solver(folder, store):
+    label(folder, store)
+    with open_run(Store(store)) as run:
+        run.database.connection.execute("""INSERT INTO work.decided VALUES ('a', 'a-0', '{"2": []}')""")
+    label(folder, store)
+    assert query(store, "SELECT DISTINCT journal_idx FROM labels WHERE document_id = 'a-0' ORDER BY 1") == [(0,), (1,)]
+
+
+def test_streamed_files_and_small_batches_give_the_same_links(folder, store, tmp_path, monkeypatch):
+    label(write(folder, books(count=7)), tmp_path / "whole")
+    monkeypatch.setattr(reading, "STREAMED_BYTES", 0)
+    assert label(folder, store, labelling={"batch_size": 2}) == 14
+    links = "SELECT document_id, journal_idx, row_idx FROM labels ORDER BY ALL"
+    assert query(store, links) == query(tmp_path / "whole", links)
+
+
+def test_a_store_inside_the_input_folder_is_no_input(folder):
+    label(folder, folder / "store")
+    label(folder, folder / "store")
+    assert query(folder / "store", "SELECT count(*) FROM source_files") == [(2,)]
+
+
+STATES = st.sampled_from(["new", "corrected", "cut_short", "open", "settled"])
+
+
+@given(st.lists(st.tuples(st.sampled_from("uvw"), st.none() | st.dates(), STATES), max_size=40), st.integers(2, 9))
+def test_a_plan_is_bounded_complete_and_blind_to_order(facts, batch_size):
+    entries = [Entry(str(n), vendor, day, ["a"], state, 30) for n, (vendor, day, state) in enumerate(facts)]
+    batches = plan(entries, batch_size)
+    solved = [each for batch in batches for each in batch.document_ids]
+    assert len(solved) == len(set(solved))
+    assert {each.document_id for each in entries if each.state not in ("open", "settled")} <= set(solved)
+    for batch in batches:
+        assert max(len(batch.document_ids), len(batch.known_ids)) <= batch_size
+        unfinished = {each for other in batches if other.wave >= batch.wave for each in other.document_ids}
+        assert not unfinished.intersection(batch.known_ids)
+    random.Random(0).shuffle(entries)
+    assert plan(entries, batch_size) == batches
+
+
+@pytest.mark.parametrize(
+    ("vendor", "codings", "size_then", "is_retried"),
+    [
+        pytest.param("same", ["other"], 100, True, id="its vendor has a new invoice"),
+        pytest.param("other", ["same"], 100, True, id="the new invoice books its account and department"),
+        pytest.param("other", ["other"], 80, True, id="its tenant has grown by a quarter"),
+        pytest.param("other", ["other"], 100, False, id="nothing new bears on it"),
+    ],
+)
+def test_when_an_open_document_is_retried(vendor, codings, size_then, is_retried):
+    day = date(2025, 1, 1)
+    entries = [Entry(str(n), "same", day, ["same"], "settled", 100) for n in range(99)]
+    entries += [Entry("new", "same", day, ["same"], "new"), Entry("open", vendor, day, codings, "open", size_then)]
+    [batch] = plan(entries, 500)
+    assert batch.document_ids == ["new", "open"][: 1 + is_retried]

@@ -1,0 +1,118 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import threading
+from importlib.util import find_spec
+
+import pytest
+
+from resources.executor import Executor
+from resources.steps import labelling
+from resources.store import Store
+from tests.app.books import books, cli, document, free_port, is_listening, label, published, wait_for, write
+
+
+@pytest.fixture(scope="module")
+def one_worker(tmp_path_factory):
+    """Books with one tenant that is most of the work, and the fingerprint of their release."""
+    root = tmp_path_factory.mktemp("scale")
+    large = [document("a", n, vendor=f"Vendor {n % 5}", is_open=n % 7 == 0) for n in range(60)]
+    label(write(root / "in", [*large, *books("bcde")]), root / "store")
+    return root / "in", Store(root / "store").release().content_fingerprint
+
+
+def test_two_workers_share_one_large_tenant_and_give_the_same_release(one_worker, store, monkeypatch):
+    folder, expected = one_worker
+    spread, original = [], Executor.map_small
+    monkeypatch.setattr(Executor, "map_small", lambda *arguments: spread.append(1) or original(*arguments))
+    label(folder, store, execution={"workers": 2})
+    assert spread
+    assert Store(store).release().content_fingerprint == expected
+
+
+def test_dask_gives_the_same_release_though_a_worker_is_killed(one_worker, store, require, monkeypatch):
+    require(find_spec("distributed"), "needs the dask extra")
+    from distributed import Client, LocalCluster
+
+    folder, expected = one_worker
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster, set_as_default=False) as client:
+        victim, pid = next(iter(client.run(os.getpid).items()))
+        plan, lost = labelling._plan, []
+
+        def kill_once_it_has_a_task():
+            lost.extend(wait_for(lambda: client.processing()[victim]))
+            os.kill(pid, signal.SIGKILL)
+
+        def plan_and_freeze_a_worker(run):
+            plan(run)
+            os.kill(pid, signal.SIGSTOP)
+            threading.Thread(target=kill_once_it_has_a_task).start()
+
+        monkeypatch.setattr(labelling, "_plan", plan_and_freeze_a_worker)
+        label(folder, store, execution={"dask_scheduler": cluster.scheduler_address})
+    assert lost
+    assert Store(store).release().content_fingerprint == expected
+
+
+@pytest.fixture
+def s3(tmp_path, require, monkeypatch):
+    """A SeaweedFS server on loopback, and the environment that points the AWS SDK at it and nowhere else."""
+    weed = require(shutil.which("weed"), "needs SeaweedFS's `weed` on the PATH, as an S3 server")
+    identity = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": "test"}], "actions": ["Admin"]}
+    (tmp_path / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    (tmp_path / "weed").mkdir()
+    ports = {
+        f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
+    }
+    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+        monkeypatch.delenv(name)
+    for name, value in {
+        "ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
+        "ACCESS_KEY_ID": "test",
+        "SECRET_ACCESS_KEY": "test",
+        "DEFAULT_REGION": "us-east-1",
+        "EC2_METADATA_DISABLED": "true",
+        "CONFIG_FILE": os.devnull,
+        "SHARED_CREDENTIALS_FILE": os.devnull,
+    }.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    flags = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.raftHashicorp", "-s3"]
+    flags += ["-master.electionTimeout=1s", "-master.volumeSizeLimitMB=8", "-volume.max=20", "-s3.port.iceberg=0"]
+    flags += [
+        f"-dir={tmp_path / 'weed'}",
+        f"-s3.config={tmp_path / 's3.json'}",
+        *(f"-{k}={v}" for k, v in ports.items()),
+    ]
+    with (tmp_path / "weed.log").open("w") as log:
+        server = subprocess.Popen([weed, "server", *flags], cwd=tmp_path, stdout=log, stderr=log)
+    try:
+        wait_for(lambda: is_listening(ports["s3.port"]) or server.poll() is not None)
+        assert server.poll() is None, (tmp_path / "weed.log").read_text()
+        import s3fs
+
+        yield s3fs.S3FileSystem(skip_instance_cache=True)
+    finally:
+        server.kill()
+        server.wait()
+
+
+def test_inputs_are_read_from_s3(s3, folder, store, tmp_path, monkeypatch):
+    def upload():
+        for file in folder.iterdir():
+            s3.pipe(f"books/2025/{file.name}", file.read_bytes())
+
+    s3.mkdir("books")
+    write(folder, books(), gold=True)
+    upload()
+    assert cli("run", "s3://books/2025", "--store", store).exit_code == 0
+    label(folder, tmp_path / "local")
+    assert published(store) == published(tmp_path / "local")
+    write(folder, [*books(), document("a", 3)], gold=True)
+    upload()
+    assert label("s3://books/2025", store) == 1
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+    refused = cli("run", "--store", store)
+    assert (refused.exit_code, "cannot be listed" in refused.output) == (1, True)
