@@ -17,6 +17,7 @@ from rowledger.reading.text import encoding_of, opened_text
 
 _HEAD_ROWS = 60
 _DELIMITERS = ",;\t|"
+_MAX_LINES_IN_ROW = 200
 _MAX_CELLS = 100_000_000
 
 
@@ -79,7 +80,7 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(source, ""):
+        while len(taken) < _MAX_LINES_IN_ROW and (line := again.popleft() if again else next(source, "")):
             taken.append(line)
             yield line
 

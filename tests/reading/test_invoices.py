@@ -145,6 +145,11 @@ def test_markdown_sections_become_headings_and_loose_totals_become_rows():
     assert (amounts(invoice, "tax"), reading.total, invoice.currency) == ([10], 60, "GBP")
 
 
+def test_a_markdown_row_with_more_cells_than_its_header_loses_none():
+    [invoice] = read("a.md", "Invoice\nItem | Amount\n--|--\nInk \\| black | 5.00\nPens | 2.00 | boxed")
+    assert invoice.tables[0].rows == (("Ink | black", "5.00", ""), ("Pens", "2.00", "boxed"))
+
+
 def test_a_workbook_holds_an_invoice_for_each_number():
     def form(number, cost):
         return [["請求書"], ["請求書番号", number], [], ["品名", "数量", "単価", "金額"], ["用紙", 2, cost, 2 * cost]]
@@ -195,6 +200,8 @@ def zip_bomb():
         ("a.html", lambda: "<div>" * 200, "nested more than 100"),
         ("a.md", lambda: b"x" * (limits.MAX_MARKUP_BYTES + 1), "larger than 8 MB"),
         ("a.md", lambda: "# Quotation\n| Item | Price |\n|-|-|\n| Ink | 5 |", "quotation"),
+        ("a.md", lambda: "|Ink|5|\n" * 50_001, "more than 50,000 lines"),
+        ("a.html", lambda: "<table><tr><td>5</table>" * 1001, "more than 1,000 tables"),
         ("a.xlsx", zip_bomb, "unpacks to 40 MB"),
         ("a.xlsx", lambda: workbook(Far={0: ["a"], 1_000_000: [None] * 5000 + ["b"]}), "stray cells"),
         ("a.json", lambda: azure([{"cells": [{"rowIndex": 10**9, "columnIndex": 0}]}]), "past the limit"),

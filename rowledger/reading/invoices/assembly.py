@@ -44,6 +44,8 @@ def assemble(name: str, tables: Iterable[Table], facts: Facts, options: ReadOpti
 
 
 def within_limits(tables: tuple[Table, ...]) -> tuple[Table, ...]:
+    if len(tables) > limits.MAX_TABLES:
+        raise InputError(f"the invoice has more than {limits.MAX_TABLES:,} tables")
     if sum(len(table.rows) for table in tables) > limits.MAX_INVOICE_ROWS:
         raise InputError(f"the invoice has more than {limits.MAX_INVOICE_ROWS:,} rows")
     widths = [max(map(len, (table.header or (), *table.rows))) for table in tables]

@@ -141,12 +141,14 @@ def read_einvoice(name: str, data: bytes) -> Invoice:
 def _parse(data: bytes) -> Element:
     from defusedxml import DefusedXmlException, ElementTree
 
-    depth = 0
+    depth = count = 0
     try:
         for event, element in ElementTree.iterparse(io.BytesIO(data.lstrip()), ("start", "end"), forbid_dtd=True):
             depth += 1 if event == "start" else -1
             if depth > limits.MAX_NESTING:
                 raise InputError(f"elements are nested more than {limits.MAX_NESTING} deep")
+            if (count := count + (event == "start")) > limits.MAX_XML_ELEMENTS:
+                raise InputError(f"more than {limits.MAX_XML_ELEMENTS:,} elements")
             if event == "end":
                 tag = element.tag.rpartition("}")[2]
                 element.tag = _ZUGFERD_1_NAMES.get(tag, tag)

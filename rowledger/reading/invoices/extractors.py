@@ -25,11 +25,17 @@ _EXTRACTORS = (
 def read_json(name: str, data: bytes, options: ReadOptions) -> Iterator[Invoice | RejectedInput]:
     parsed = load_json(data)
     records = _with_responses_joined(parsed) if isinstance(parsed, list) and parsed else [parsed]
+    if not any(isinstance(record, dict) and _is_known(record) for record in records):
+        records = records[:1]
     for index, record in enumerate(records, 1):
         try:
             yield from _invoices(name, record, options)
         except InputError as error:
             yield RejectedInput(source_file=name, reason=f"entry {index}: {error}" if len(records) > 1 else str(error))
+
+
+def _is_known(fields: dict[str, Any]) -> bool:
+    return "documentid" in fields or any(is_its_own(fields) for _, is_its_own, _ in _EXTRACTORS)
 
 
 def _with_responses_joined(records: list[Any]) -> list[Any]:

@@ -68,7 +68,9 @@ def table_of_cells(cells: Sequence[Cell]) -> Table:
     """Lay cells out. Text that spans rows is repeated in each; an amount is not, since it is billed once."""
     height = max((cell.row + 1 for cell in cells), default=0)
     width = max((cell.column + 1 for cell in cells), default=0)
-    if height > limits.MAX_INVOICE_ROWS or width > limits.MAX_COLUMNS or height * width > limits.MAX_INVOICE_CELLS:
+    # A few cells with far-flung indices must not claim a huge grid.
+    most_cells = min(limits.MAX_INVOICE_CELLS, 100 * len(cells) + 1000)
+    if height > limits.MAX_INVOICE_ROWS or width > limits.MAX_COLUMNS or height * width > most_cells:
         raise InputError(f"a table of {height:,} rows and {width:,} columns is past the limit")
     grid = [[""] * width for _ in range(height)]
     places: list[list[Place | None]] = [[] for _ in range(height)]

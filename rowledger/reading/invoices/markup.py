@@ -1,7 +1,7 @@
 """HTML and Markdown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any
 
@@ -23,7 +23,6 @@ from rowledger.records import Invoice, Table
 
 _UNSEEN = {"head", "script", "style", "template", "noscript"}
 _INLINE = {"a", "b", "i", "u", "em", "strong", "span", "font", "small", "big", "sup", "sub", "code", "abbr", "label"}
-_RULE = re.compile(r"[\s|:]*-[\s|:-]*")
 
 Block = str | Table
 
@@ -31,26 +30,32 @@ Block = str | Table
 def read_markdown(name: str, text: str, options: ReadOptions | None = None) -> Invoice:
     from markdown_it import MarkdownIt
 
-    renderer = MarkdownIt("commonmark", {"breaks": True}).enable("table").disable(["code", "list", "lheading"])
-    return read_html(name, renderer.render("\n".join(_with_regular_tables(text))), options)
+    lines = text.splitlines()
+    if len(lines) > limits.MAX_INVOICE_ROWS or text.count("|") > limits.MAX_INVOICE_CELLS:
+        raise InputError(f"more than {limits.MAX_INVOICE_ROWS:,} lines or {limits.MAX_INVOICE_CELLS:,} cells")
+    renderer = MarkdownIt("commonmark", {"breaks": True}).disable(["code", "list", "lheading"])
+    return read_html(name, renderer.render("\n".join(_with_html_tables(lines, renderer.renderInline))), options)
 
 
-def _with_regular_tables(text: str) -> Iterator[str]:
-    """Converters leave out blank lines and rules, and put an item where the header belongs; Markdown allows neither."""
-    for has_pipes, group in groupby(text.splitlines(), key=lambda line: "|" in line):
-        lines = list(group)
-        if not has_pipes or not any(_RULE.fullmatch(line) or line.lstrip().startswith("|") for line in lines):
+def _with_html_tables(text: list[str], render: Callable[[str], str]) -> Iterator[str]:
+    """Converters leave out blank lines and rules, and vary the number of cells; a strict parser would drop cells."""
+    for has_pipes, group in groupby(text, key=lambda line: "|" in line):
+        lines = [line.strip() for line in group]
+        if not has_pipes or not any(_is_rule(line) or line.startswith("|") for line in lines):
             yield from lines
             continue
-        width = max(line.count("|") for line in lines) + 1
-        if width > limits.MAX_COLUMNS or width * len(lines) > limits.MAX_INVOICE_CELLS:
-            raise InputError(f"a table of {len(lines):,} rows and {width:,} columns is past the limit")
-        for index, line in enumerate(lines):
-            if index == 0 or any(map(_RULE.fullmatch, lines[index + 1 : index + 2])):
-                yield from ("", "|" + " |" * width, "|" + "-|" * width)
-            if not _RULE.fullmatch(line):
-                yield line.strip()
-        yield ""
+        yield "\n<table>"
+        for line, following in zip(lines, [*lines[1:], ""], strict=True):
+            if _is_rule(following):
+                yield "</table><table>"
+            if not _is_rule(line):
+                cells = re.split(r"(?<!\\)\|", line.removeprefix("|"))
+                yield "<tr>" + "".join(f"<td>{render(cell.strip())}</td>" for cell in cells) + "</tr>"
+        yield "</table>\n"
+
+
+def _is_rule(line: str) -> bool:
+    return "-" in line and not line.strip("|:- \t")
 
 
 def read_html(name: str, text: str, options: ReadOptions | None = None) -> Invoice:
@@ -64,11 +69,14 @@ def read_html(name: str, text: str, options: ReadOptions | None = None) -> Invoi
     draft = Draft()
     between: list[str] = []
     captions: dict[int, str] = {}
+    table_count = 0
     for block in () if root is None else _blocks(root, 0):
         if isinstance(block, str):
             between.append(block)
             draft.phrases.append(Phrase(block))
         elif block.rows or block.header:
+            if (table_count := table_count + 1) > limits.MAX_TABLES:
+                raise InputError(f"more than {limits.MAX_TABLES:,} tables")
             _add_table(draft, block, between)
             captions.setdefault(len(draft.tables) - 1, between[-1] if between else "")
             between = []
@@ -141,6 +149,8 @@ def _table(element: Any, depth: int) -> Iterator[Block]:
         yield from _pieces(caption, depth + 1)
     cells: list[list[tuple[str, None, int, int]]] = []
     rows = element.xpath("thead/tr") + element.xpath("tr|tbody/tr|form/tr") + element.xpath("tfoot/tr")
+    if len(rows) > limits.MAX_INVOICE_ROWS:
+        raise InputError(f"a table has more than {limits.MAX_INVOICE_ROWS:,} rows")
     for row in rows:
         contents = [(cell, list(_blocks(cell, depth + 3))) for cell in row.xpath("td|th")]
         blocks = [block for _, content in contents for block in content]
