@@ -58,7 +58,7 @@ class Cell:
 
 
 def attempt_offline(sample: Sample) -> Attempt:
-    """Seconds are the CPU's, for the whole process that reads the file, start-up included."""
+    """Seconds are the CPU's, which a busy machine distorts less than the clock's."""
     outcome = read_within_limits(sample.data, PaperOptions())
     return Attempt(outcome.invoices[0] if len(outcome.invoices) == 1 else None, outcome.cpu_seconds)
 

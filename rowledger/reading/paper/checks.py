@@ -70,7 +70,9 @@ def proven_figures(checks: Sequence[Check]) -> set[Figure]:
     while reached := [c for c in copies if c.whole in proven or proven.issuperset(c.parts)]:
         proven.update(figure for check in reached for figure in check.figures)
         copies = [check for check in copies if check not in reached]
-    return proven
+    # Sums are rounded, so only an exact product can tell half a yen from a speck.
+    multiplied = {f for c in holding if c.kind is Kind.PRODUCT and c.result({}) == c.whole.value for f in c.figures}
+    return {f for f in proven if f.page.is_exact or f in multiplied or not (f.value or 0) * 10**f.decimals % 1}
 
 
 def _is_independent(check: Check, holding: Sequence[Check], doubted: set[Figure]) -> bool:

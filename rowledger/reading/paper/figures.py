@@ -54,7 +54,7 @@ class Figure:
     def likeliest(self) -> Decimal:
         """Its value, or the best further reading if it was not read as a well-formed amount."""
         is_malformed = self.value is None or (
-            not self.is_repaired and not self.decimals and re.search(r"[.,]\d{1,2}$|[.,]\d{4}", self.cell.text)
+            not self.is_repaired and not self.decimals and re.search(r"[.,]\d\d$|,\d$|[.,]\d{4}", self.cell.text)
         )
         if is_malformed and self.page.read_again:
             return next((value for value in self.readings if value != self.value), self.value or Decimal(0))
@@ -92,4 +92,5 @@ class Figure:
         if self.decimals:
             return [(whole.scaleb(-len(fraction[1])) if fraction else whole, 1.0)]
         is_grouped = re.fullmatch(r"\D*([1-9]\d{0,2}(,\d{3})*|0)\D*", text)
-        return [(whole, 1.0 if is_grouped else 0.3)]
+        fractional = [(whole.scaleb(-len(fraction[1])), 0.3)] if fraction and "." in fraction[0] else []
+        return [(whole, 1.0 if is_grouped else 0.3), *fractional]

@@ -59,7 +59,8 @@ def _continues(before: Word, word: Word) -> bool:
         if before.text.isdigit() and word.text.isdigit() and gap < 0.35:
             return True
         return gap < 0.6 and (before.text[-1] == "," or (before.text[-1].isdigit() and _opens_with_thousands(word)))
-    return gap < (0.45 if is_figure(before.text) or is_figure(word.text) else 0.62)
+    is_by_amount = any(is_figure(text) and "%" not in text for text in (before.text, word.text))
+    return gap < (0.45 if is_by_amount else 0.62)
 
 
 def _opens_with_thousands(word: Word) -> bool:

@@ -14,7 +14,7 @@ from rowledger.reading.paper.checks import Check, Kind, proven_figures
 from rowledger.reading.paper.entries import Entry, entry_of, find_columns, read_entries
 from rowledger.reading.paper.figures import Figure, value_of
 from rowledger.reading.paper.grids import Grid
-from rowledger.reading.paper.outline import Branch, Outliner, Trust, terms_of, with_details
+from rowledger.reading.paper.outline import Branch, Outliner, Trust, agreement, sum_of, terms_of, with_details
 from rowledger.reading.paper.repair import repair
 from rowledger.reading.paper.totals import closing_checks, find_foot
 from rowledger.reading.paper.vocabulary import Label, label_of
@@ -37,7 +37,7 @@ class Account:
 
     def __post_init__(self) -> None:
         self.proven = proven_figures(self.checks)
-        if not self.is_closed:
+        if not self.is_balanced:
             self.proven -= set(_doubtful_leaves(self.roots, is_top=True))
 
     @property
@@ -95,7 +95,7 @@ class Account:
             quantity=entry.quantity.value if entry.quantity else None,
             unit=entry.unit,
             unit_price=entry.price.value if entry.price else None,
-            amount=sum((figure.likeliest for figure in branch.terms), Decimal(0)),
+            amount=sum((f.likeliest if f.value is None else f.value for f in branch.terms), Decimal(0)),
             row=entry.key,
             is_proven=all(map(self.is_proven, branch.terms)) and all(child.is_proven for child in children),
             children=children,
@@ -103,7 +103,7 @@ class Account:
 
 
 def _doubtful_leaves(siblings: Sequence[Branch], is_top: bool = False) -> Iterator[Figure]:
-    """While the rows miss the total, a lump sum may be a summary or a subtotal taken for an item.
+    """While a sum fails, a lump sum may be a summary or a subtotal taken for an item.
 
     Its digits may be right, yet it would count twice. Only a place among priced rows speaks for it.
     """
@@ -187,6 +187,10 @@ def _closed(
     used |= {figure.key for figure in terms}
     others = [figure for figure in _amounts_in(grids, decimals) if figure.key not in used]
     closing = closing_checks(terms, others, taxes)
+    if not closing and len(terms) > 1:
+        nearly = [figure for figure in others if agreement(figure, sum_of(roots))]
+        repair(checks + [Check.of_sum(terms, figure) for figure in nearly[:1]])
+        closing = closing_checks(terms, others, taxes)
     return Account(roots, checks + closing, closing)
 
 

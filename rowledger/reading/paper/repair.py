@@ -64,7 +64,7 @@ def _chances(figure: Figure, involving: dict[Figure, list[Check]]) -> dict[Decim
     for other in sorted(prints, key=lambda other: (other.key, other.column)):
         for value, chance in other.readings.items():
             # Two rows that merely were taken for one amount must not overwrite each other.
-            if other is figure or any(resembles(value, own, 2) or value == own for own in figure.readings):
+            if other is figure or any(resembles(value, own) or value == own for own in figure.readings):
                 chances[value] += chance / len(prints)
     return chances
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import combinations, pairwise, product
+from itertools import combinations, product
 
 from rowledger.reading.paper.checks import Check, Kind
 from rowledger.reading.paper.entries import Entry
@@ -49,21 +49,28 @@ def _rate(subtotal: Figure, tax: Figure) -> Decimal | None:
 
 
 def find_foot(entries: Sequence[Entry]) -> Foot | None:
-    """Subtotal, tax and total, known by two of: the tax's label, its rate, their sum."""
-    for start, (first, second) in enumerate(pairwise(entries)):
-        subtotal, tax = first.amount, second.amount
-        if not (subtotal and tax) or first.price or second.price or Label.TAX is first.label:
-            continue
-        third = next((entry for entry in entries[start + 2 : start + 3] if not entry.price), None)
-        total = third.amount if third else None
-        is_tax = second.label is Label.TAX or second.name.startswith("消") or "%" in second.name
-        adds_up = bool(total and agreement(total, subtotal.likeliest + tax.likeliest))
-        if (third and third.label is Label.TAX) or not (is_tax or adds_up):
-            continue
-        if (is_tax and adds_up) or _rate(subtotal, tax):
-            has_total = adds_up or bool(total and not total.page.is_exact and total.key.table_idx == tax.key.table_idx)
-            return Foot(start, start + 2 + has_total, subtotal, tax, total if has_total else None)
-    return None
+    """Subtotal, tax and total, known by their labels, the rate and their sum. Of equally clear ones, the first."""
+    found = (_foot_at(entries, start) for start in range(len(entries) - 1))
+    return max(filter(None, found), key=lambda foot: foot[0], default=(0, None))[1]
+
+
+def _foot_at(entries: Sequence[Entry], start: int) -> tuple[int, Foot] | None:
+    """The foot that may begin here, and how much speaks for it."""
+    first, second = entries[start : start + 2]
+    subtotal, tax = first.amount, second.amount
+    third = next((entry for entry in entries[start + 2 : start + 3] if not entry.price), None)
+    if not (subtotal and tax) or first.price or second.price or Label.TAX in (first.label, third and third.label):
+        return None
+    total = third.amount if third else None
+    is_tax = second.label is Label.TAX or second.name.startswith("消") or "%" in second.name
+    is_between_sums = first.label is Label.CLOSING and bool(third and third.label is Label.CLOSING)
+    adds_up = agreement(total, subtotal.likeliest + tax.likeliest) if total else 0
+    rate = _rate(subtotal, tax) if is_tax or adds_up else None
+    if not (rate or (is_tax and (adds_up or (is_between_sums and not tax.page.is_exact)))):
+        return None
+    has_total = bool(adds_up or (total and not total.page.is_exact and total.key.table_idx == tax.key.table_idx))
+    clarity = 2 * is_tax + is_between_sums + adds_up + bool(rate)
+    return clarity, Foot(start, start + 2 + has_total, subtotal, tax, total if has_total else None)
 
 
 def closing_checks(terms: Sequence[Figure], others: Sequence[Figure], taxes: Sequence[Figure]) -> list[Check]:
@@ -71,7 +78,7 @@ def closing_checks(terms: Sequence[Figure], others: Sequence[Figure], taxes: Seq
     if not terms:
         return []
     by_value = {figure.value: figure for figure in others}
-    exact = sum((figure.likeliest for figure in terms), Decimal(0))
+    exact = sum((figure.value or Decimal(0) for figure in terms), Decimal(0))
     step = Decimal(1).scaleb(-terms[0].decimals)
     checks = []
     additions = [chosen for count in range(4) for chosen in combinations(taxes[:8], count)]

@@ -1,0 +1,53 @@
+import io
+from random import Random
+
+import pytest
+from PIL import Image
+
+from rowledger.evaluation.paper.wear import Quality, wear
+from rowledger.reading.paper import PaperOptions, page_image
+from rowledger.reading.paper.offline import read_offline
+from rowledger.tables import read_tables
+
+
+def test_a_photo_taken_sideways_is_read_and_its_rows_are_found_on_it(print_pdf, rows):
+    _, photo = wear(print_pdf(("A-17", rows)), Quality.PHOTO, Random(1))
+    sideways = io.BytesIO()
+    Image.open(io.BytesIO(photo)).rotate(90, expand=True).save(sideways, "JPEG", quality=85)
+
+    (invoice,) = read_offline(sideways.getvalue(), PaperOptions())
+
+    items = [row for row in read_tables(invoice).rows if row.role == "item"]
+    assert [(row.amount, row.is_proven) for row in items] == [(15000, True), (4800, True), (7000, True), (-800, True)]
+    assert (invoice.invoice_number, invoice.total, invoice.is_total_proven) == ("A-17", 28600, True)
+    boxes = [invoice.tables[row.table_idx].places[row.row_idx].box for row in items]
+    # Turned to the left, rows stand upright and follow one another to the right.
+    assert all(bottom - top > 3 * (right - left) for left, top, right, bottom in boxes)
+    assert boxes == sorted(boxes)
+
+
+def saved(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def turned_by_exif():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    return saved(Image.new("RGB", (40, 20), "white"), "JPEG", exif=exif)
+
+
+@pytest.mark.parametrize(
+    ("data", "size"),
+    [
+        pytest.param(turned_by_exif(), (20, 40), id="a phone notes the turn and leaves the pixels"),
+        pytest.param(saved(Image.new("1", (40, 20), 1), "TIFF", dpi=(200, 100)), (40, 40), id="a fax has tall pixels"),
+        pytest.param(saved(Image.new("RGBA", (40, 20)), "PNG"), (40, 20), id="transparent is white"),
+        pytest.param(saved(Image.new("I;16", (40, 20), 65535), "PNG"), (40, 20), id="16 bits"),
+    ],
+)
+def test_a_picture_is_shown_as_a_viewer_shows_it(data, size):
+    image = Image.open(io.BytesIO(page_image(data, 1)))
+
+    assert (image.size, image.getpixel((5, 5))) == (size, (255, 255, 255))

@@ -1,0 +1,123 @@
+"""Misreadings are planted in a page's words, and `again` says what a second look at each would give."""
+
+from decimal import Decimal
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rowledger.reading.paper import PaperOptions
+from rowledger.reading.paper.invoices import invoices_on
+from rowledger.reading.paper.page import Box, Page, Word
+from rowledger.tables import read_tables
+
+FOOT = ["小計|||26,000", "消費税|||2,600", "合計|||28,600"]
+
+
+def scan(rows, again=None):
+    words = [
+        Word(text, Box(right - 9 * len(text), 20 * y, right, 20 * y + 10) if x else Box(0, 20 * y, 60, 20 * y + 10))
+        for y, row in enumerate(["品名|数量|単価|金額", *rows])
+        for x, (text, right) in enumerate(zip(row.split("|"), (60, 200, 320, 440), strict=True))
+        if text
+    ]
+    text_at = {word.box: word.text for word in words}
+
+    def read_again(box):
+        return (again or {}).get(text_at[box], {text_at[box]: 1.0})
+
+    page = Page(1, words, [], lambda box: Box(*(side / 1000 for side in box)), is_exact=False, read_again=read_again)
+    (invoice,) = invoices_on([page], PaperOptions())
+    return invoice
+
+
+def items(invoice):
+    return [(row.amount, row.is_proven) for row in read_tables(invoice).rows if row.role == "item"]
+
+
+def test_a_digit_is_repaired_when_one_reading_fits_and_the_repair_is_recorded():
+    invoice = scan(
+        ["壁|12|1,250|15,000", "床|||8,000", "処分|||8,100", "小計|||26,100", "消費税|||2,610", "合計|||28,710"],
+        {"8,000": {"8,000": 0.7, "3,000": 0.3}},
+    )
+
+    assert items(invoice) == [(15000, True), (3000, True), (8100, True)]
+    assert [(r.row, r.column, r.read, r.repaired) for r in invoice.repairs] == [((0, 1), 3, "8,000", "3,000")]
+    assert invoice.tables[0].rows[1][3] == "3,000"
+
+
+def test_nothing_is_repaired_when_two_readings_fit():
+    again = {"8,000": {"8,000": 0.7, "3,000": 0.3}, "8,100": {"8,100": 0.7, "3,100": 0.3}}
+
+    invoice = scan(
+        ["壁|12|1,250|15,000", "床|||8,000", "処分|||8,100", "小計|||26,100", "消費税|||2,610", "合計|||28,710"], again
+    )
+
+    assert items(invoice) == [(15000, True), (8000, False), (8100, False)]
+    assert not invoice.repairs and not invoice.is_total_proven
+
+
+def test_a_lost_row_is_not_made_up_for_by_changing_another():
+    invoice = scan(["壁|12|1,250|15,000", "床|||8,000", *FOOT])
+
+    assert items(invoice) == [(15000, True), (8000, False)]
+    assert not invoice.repairs
+
+
+def test_a_product_and_a_sum_that_agree_settle_a_digit_that_no_look_gave():
+    invoice = scan(["壁|12|1,250|16,000", "床|||11,000", *FOOT])
+
+    assert items(invoice) == [(15000, True), (11000, True)]
+
+
+def test_a_lost_minus_sign_is_restored():
+    invoice = scan(["壁|12|1,250|15,000", "床|||11,800", "値引き|||800", *FOOT])
+
+    assert items(invoice) == [(15000, True), (11800, True), (-800, True)]
+
+
+def test_one_times_a_price_proves_nothing():
+    assert items(scan(["壁|1|15,000|15,000", "床|1|8,000|8,000"])) == [(15000, False), (8000, False)]
+
+
+def test_half_a_yen_stands_only_where_a_product_gives_it():
+    assert items(scan(["管理|0.5|33,333|16,666.5", "床|||9,334", *FOOT])) == [(Decimal("16666.5"), True), (9334, True)]
+    assert items(scan(["管理|||16,666.5", "床|||9,334", *FOOT]))[0] == (Decimal("16666.5"), False)
+
+
+def test_a_misread_tax_row_is_not_offered_for_linking():
+    invoice = scan(["壁|12|1,250|15,000", "床|||11,000", "小計|||26,000", "消費税|||7,777", "合計|||28,600"])
+
+    assert [row.is_proven for row in read_tables(invoice).rows if row.amount == 7777] == [False]
+    assert not invoice.is_total_proven
+
+
+@settings(max_examples=150)
+@given(st.data())
+def test_no_single_misread_digit_is_ever_reported_as_proven(data):
+    bills = data.draw(st.lists(st.tuples(st.integers(0, 30), st.integers(100, 90_000)), min_size=2, max_size=6))
+    amounts = [max(count, 1) * price for count, price in bills]
+    net = sum(amounts)
+    cells = [
+        ["工事", str(n), f"{p:,}", f"{a:,}"] if n else ["工事", "", "", f"{a:,}"]
+        for (n, p), a in zip(bills, amounts, strict=True)
+    ]
+    cells += [
+        [label, "", "", f"{a:,}"] for label, a in (("小計", net), ("消費税", net // 10), ("合計", net + net // 10))
+    ]
+    digits = [
+        (y, x, i)
+        for y, row in enumerate(cells)
+        for x, text in enumerate(row)
+        for i, c in enumerate(text)
+        if c.isdigit()
+    ]
+    y, x, i = data.draw(st.sampled_from(digits))
+    true = cells[y][x]
+    cells[y][x] = misread = true[:i] + data.draw(st.sampled_from("123456789")) + true[i + 1 :]
+    again = {misread: {misread: 0.8, true: 0.2}} if data.draw(st.booleans()) else {}
+
+    invoice = scan(["|".join(row) for row in cells], again)
+
+    proven = {row.row_idx: row.amount for row in read_tables(invoice).rows if row.role == "item" and row.is_proven}
+    assert proven.items() <= dict(enumerate(amounts)).items()
+    assert not invoice.is_total_proven or invoice.total == net + net // 10
