@@ -1,0 +1,1 @@
+"""Language models as a method: the client, the single shot, the CodeAgent and its sandbox."""

@@ -1,0 +1,116 @@
+"""The connection to OpenAI, Azure OpenAI or a compatible server, through the `openai` SDK."""
+
+import asyncio
+import os
+import threading
+from concurrent.futures import CancelledError
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from rowledger.agents.calls import AccessError, CallError, ClientOptions, Failure
+from rowledger.agents.wire import Json
+
+_OPENAI = "https://api.openai.com/v1"
+
+
+class Endpoint(NamedTuple):
+    """Where requests go, and in which form."""
+
+    url: str
+    api: str
+    is_azure: bool
+
+    @classmethod
+    def from_environment(cls, options: ClientOptions) -> "Endpoint":
+        url, azure = os.environ.get("OPENAI_BASE_URL"), os.environ.get("AZURE_OPENAI_ENDPOINT")
+        is_azure = bool(azure and not url)
+        url = (url or azure or _OPENAI).rstrip("/")
+        if not url.startswith(("http://", "https://")):
+            raise AccessError(f"the model service's address must start with http:// or https://, but is {url!r}")
+        # Compatible servers that have the Responses route often ignore its schema.
+        has_responses = is_azure or f".{urlsplit(url).hostname}".endswith((".api.openai.com", ".openai.azure.com"))
+        return cls(url, options.api if options.api != "auto" else "responses" if has_responses else "chat", is_azure)
+
+
+class Service:
+    """Takes requests from any thread. They run on one event loop, so that a deadline can end the SDK's retries too."""
+
+    def __init__(self, endpoint: Endpoint, retries: int) -> None:
+        self._endpoint = endpoint
+        self._key_variable = "AZURE_OPENAI_API_KEY" if endpoint.is_azure else "OPENAI_API_KEY"
+        self._sdk = self._connect(retries)
+        route = self._sdk.chat.completions if endpoint.api == "chat" else self._sdk.responses
+        self._create = route.with_raw_response.create
+        self._stopped: str | None = None
+        self._lock = threading.Lock()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="rowledger-models", daemon=True)
+        self._thread.start()
+
+    def send(self, body: Json, seconds: float) -> str:
+        """The body of a successful reply."""
+        with self._lock:
+            if self._stopped:
+                raise AccessError(self._stopped)
+            future = asyncio.run_coroutine_threadsafe(self._send(body, seconds), self._loop)
+        try:
+            return future.result()
+        except CancelledError:
+            raise AccessError(self._stopped) from None
+
+    def close(self) -> None:
+        """Abandon the requests in flight."""
+        with self._lock:
+            if self._loop.is_closed():
+                return
+            self._stopped = self._stopped or "the run was stopped"
+            asyncio.run_coroutine_threadsafe(self._end(), self._loop).result()
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+
+    async def _end(self) -> None:
+        tasks = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._sdk.close()
+
+    async def _send(self, body: Json, seconds: float) -> str:
+        import openai
+
+        try:
+            async with asyncio.timeout(seconds):
+                # As extra_body, the request skips the SDK's slow walk over its typed parameters.
+                turns = "messages" if self._endpoint.api == "chat" else "input"
+                return str((await self._create(model=body["model"], extra_body=body, **{turns: []})).text)
+        except (TimeoutError, openai.APITimeoutError):
+            raise CallError(Failure.TIMEOUT, "no reply in the time allowed") from None
+        except openai.APIConnectionError as error:
+            raise CallError(Failure.SERVER_ERROR, f"the service cannot be reached: {error.__cause__!r}") from None
+        except openai.APIStatusError as error:
+            status = error.status_code
+            if status in (401, 403):
+                # The service's own words are left out, as they can quote the key.
+                self._stopped = (
+                    f"{urlsplit(self._endpoint.url).hostname} refused the key with HTTP {status}: "
+                    f"check {self._key_variable}, and that it may use the model {body['model']}"
+                )
+                raise AccessError(self._stopped) from None
+            failure = {408: Failure.TIMEOUT, 429: Failure.RATE_LIMIT}.get(status)
+            failure = failure or (Failure.SERVER_ERROR if status >= 500 else Failure.BAD_REQUEST)
+            said = error.body.get("message") if isinstance(error.body, dict) else error.body
+            raise CallError(failure, f"HTTP {status}: {str(said)[:300]!r}") from None
+
+    def _connect(self, retries: int) -> Any:
+        import openai
+
+        url, is_azure = self._endpoint.url, self._endpoint.is_azure
+        key = os.environ.get(self._key_variable, "").strip()
+        token = os.environ.get("AZURE_OPENAI_AD_TOKEN") if is_azure else None
+        if not (key or token):
+            raise AccessError(f"a model needs a key: set {self._key_variable} (to any text, if the server takes none)")
+        common: dict[str, Any] = {"max_retries": retries, "timeout": openai.Timeout(None, connect=20)}
+        if is_azure and os.environ.get("OPENAI_API_VERSION"):
+            return openai.AsyncAzureOpenAI(azure_endpoint=url, api_key=key or None, **common)
+        return openai.AsyncOpenAI(base_url=f"{url}/openai/v1" if is_azure else url, api_key=key or token, **common)

@@ -1,0 +1,1 @@
+from tests.agents.scripted import model_server  # noqa: F401
