@@ -63,7 +63,12 @@ def read(file: Path, as_json: bool, store: Path | None, tenant: str | None) -> N
 def _options(store: Path | None) -> "ReadOptions":
     from rowledger.reading import ReadOptions
 
-    return ReadOptions()
+    if store is None:
+        return ReadOptions()
+    from resources.settings import load_settings
+    from resources.store import Store
+
+    return load_settings(Store(store).settings_file).reading
 
 
 def _text(amount: Decimal | None) -> str | None:

@@ -9,7 +9,10 @@ from click.testing import CliRunner
 
 from benchmarks.reading import without_ids
 from pipelines.cli import main
+from rowledger.documents import Document
+from rowledger.labelling import label_tenant
 from rowledger.reading import read_folder
+from rowledger.tables import read_tables
 
 EXPORTS = [
     "bugyo.csv",
@@ -44,6 +47,29 @@ def test_an_export_gives_the_lines_of_the_native_file(shared, tmp_path, export):
     assert booked(result) == booked(expected) != []
     assert [each.basis for each in result.pairs] == ["total" if export == "bugyo.csv" else "number", "total", "total"]
     assert (result.rejected, result.unpaired) == ([], [])
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_an_export_gives_exactly_its_gold(shared, tmp_path, export):
+    file = shared / "inputs/journals" / export
+    result = read_folder(
+        folder_of(tmp_path / "in", file, file.with_name("invoices.jsonl"), shared / "inputs/journals/codes.csv")
+    )
+    documents = [
+        Document(each, tuple(line for line in result.lines if line.document_id == each.document_id), read_tables(each))
+        for each in result.invoices
+    ]
+    found = {
+        (labelled.document_id, line.journal_idx): (line.status, sorted(link.key for link in line.links))
+        for labelled in label_tenant(documents).labelled
+        for line in labelled.lines
+    }
+    gold = map(json.loads, file.with_name("gold.jsonl").read_text("utf-8").splitlines())
+    assert {key: rows for key, (_, rows) in found.items()} == {
+        (each["document_id"], each["journal_idx"]): [(row["table_idx"], row["row_idx"]) for row in each["label"]]
+        for each in gold
+    }
+    assert {status for status, _ in found.values()} == {"accepted"}
 
 
 def test_the_same_books_from_eight_packages_count_once(shared, tmp_path):

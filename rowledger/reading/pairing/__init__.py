@@ -12,6 +12,7 @@ from rowledger.reading.pairing.bills import Bill
 from rowledger.reading.pairing.entries import Entry, entries_of, reversed_entries
 from rowledger.reading.pairing.evidence import Evidence
 from rowledger.reading.pairing.leftovers import leftovers, unpaired
+from rowledger.reading.pairing.lines import Line
 from rowledger.reading.pairing.outcome import Basis, Candidate, Pair, Pairing, Unpaired
 from rowledger.reading.pairing.repeats import distinct_invoices, distinct_lines, grouped, position, set_aside
 from rowledger.reading.text import quoted
@@ -21,9 +22,12 @@ __all__ = ["Candidate", "Pair", "Pairing", "Unpaired", "pair"]
 
 
 def pair(invoices: Iterable[Invoice], lines: Iterable[JournalLine], options: ReadOptions | None = None) -> Pairing:
-    """Drop repeats and pair the records of one tenant. The order of the records does not matter."""
+    """Drop repeats and pair the records of one tenant. The order of the records does not matter.
+
+    `lines` is gone through once and held compactly, so a generator saves memory.
+    """
     result = Pairing()
-    by_document = grouped(lines, lambda line: line.document_id)
+    by_document = grouped(map(Line.of, lines), lambda line: line.document_id)
     free = {bill.invoice.document_id: bill for bill in _bills(distinct_invoices(invoices, result.rejected))}
     entries = entries_of(by_document.pop("", []), result.rejected)
     for document_id, own in by_document.items():
@@ -76,7 +80,7 @@ def _bills(invoices: list[Invoice]) -> list[Bill]:
     return [bill for bill in bills if bill not in copies]
 
 
-def _book(result: Pairing, invoice: Invoice, lines: list[JournalLine], basis: Basis) -> None:
+def _book(result: Pairing, invoice: Invoice, lines: list[Line], basis: Basis) -> None:
     first = lines[0]
     if invoice.currency == NO_CURRENCY and is_currency(first.currency):
         invoice = invoice.model_copy(update={"currency": first.currency})
@@ -89,13 +93,13 @@ def _book(result: Pairing, invoice: Invoice, lines: list[JournalLine], basis: Ba
             )
             result.rejected.append(set_aside(line, reason))
         else:
-            kept.append(line if line.document_id else line.model_copy(update={"document_id": invoice.document_id}))
+            kept.append(line.booked_from(invoice.document_id))
     result.lines += kept
     ids = {"tenant_id": first.tenant_id, "document_id": invoice.document_id, "voucher_id": first.voucher_id}
     result.pairs.append(Pair(**ids, basis=basis, line_count=len(kept)))
 
 
-def _has_point_in_doubt(line: JournalLine, currency: str) -> bool:
+def _has_point_in_doubt(line: Line, currency: str) -> bool:
     if not re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", str(line.amount)) or not is_currency(currency):
         return False
     return line.amount != round(line.amount, currency_decimals(currency))

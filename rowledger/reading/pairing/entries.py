@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from datetime import date
 from decimal import Decimal
 
+from rowledger.reading.pairing.lines import Line
 from rowledger.reading.pairing.repeats import distinct_lines, grouped, position
 from rowledger.reading.text import fold, normalise
 from rowledger.reading.vendors import vendor_key
-from rowledger.records import JournalLine, RejectedInput
+from rowledger.records import RejectedInput
 
 _TOKEN = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_./-]*[A-Za-z0-9])?")
 _LONGEST_ACCRUAL_DAYS = 400
@@ -19,7 +20,7 @@ class Entry:
 
     __slots__ = ("day", "first", "lines", "total", "vendor", "vendor_name")
 
-    def __init__(self, lines: list[JournalLine]) -> None:
+    def __init__(self, lines: list[Line]) -> None:
         self.lines = lines
         self.first = lines[0]
         self.vendor_name = next((line.vendor for line in lines if line.vendor), "")
@@ -55,7 +56,7 @@ class Entry:
         return self.day or date.min, self.vendor, self.total, self.first.voucher_id, position(self.first)
 
 
-def entries_of(lines: Iterable[JournalLine], rejected: list[RejectedInput]) -> list[Entry]:
+def entries_of(lines: Iterable[Line], rejected: list[RejectedInput]) -> list[Entry]:
     """Each voucher once, however many exports hold it, in an order that depends on content alone."""
     entries = []
     for own in grouped(

@@ -11,6 +11,7 @@ from rowledger.reading.pairing.evidence import Edge, Evidence, days_apart, vendo
 from rowledger.reading.pairing.outcome import Candidate, Cause, Unpaired
 
 _SHOWN = 3
+_ALL_FIELDS = set(Unpaired.model_fields)
 
 Side = Entry | Bill
 
@@ -63,8 +64,10 @@ def _candidate(side: Side) -> Candidate:
 
 def unpaired(side: Side, cause: Cause, candidates: tuple[Candidate, ...] = ()) -> Unpaired:
     record = side.first if isinstance(side, Entry) else side.invoice
-    return Unpaired(
-        **dict(_candidate(side)),
+    # A ledger can leave very many, so they share one set of field names.
+    return Unpaired.model_construct(
+        _ALL_FIELDS,
+        **vars(_candidate(side)),
         tenant_id=record.tenant_id,
         kind="voucher" if isinstance(side, Entry) else "invoice",
         source_file=record.source_file,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
+from rowledger.reading.pairing.lines import Line
 from rowledger.reading.text import quoted
 from rowledger.records import Invoice, JournalLine, RejectedInput
 
@@ -18,11 +19,11 @@ def grouped(records: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def position(record: Invoice | JournalLine | RejectedInput) -> tuple[str, int]:
+def position(record: Invoice | Line | RejectedInput) -> tuple[str, int]:
     return record.source_file, record.line_number or 0
 
 
-def set_aside(record: Invoice | JournalLine, reason: str) -> RejectedInput:
+def set_aside(record: Invoice | JournalLine | Line, reason: str) -> RejectedInput:
     return RejectedInput(source_file=record.source_file, line_number=record.line_number, reason=reason)
 
 
@@ -40,7 +41,7 @@ def distinct_invoices(invoices: Iterable[Invoice], rejected: list[RejectedInput]
     return kept
 
 
-def distinct_lines(lines: Iterable[JournalLine], rejected: list[RejectedInput]) -> list[JournalLine]:
+def distinct_lines(lines: Iterable[Line], rejected: list[RejectedInput]) -> list[Line]:
     """One line for each `journal_idx`, in that order, from the lines of one document or voucher."""
     kept = []
     for index, copies in sorted(grouped(lines, lambda line: line.journal_idx).items()):
@@ -55,7 +56,7 @@ def distinct_lines(lines: Iterable[JournalLine], rejected: list[RejectedInput]) 
     return kept
 
 
-def _repeats(copies: list[Invoice] | list[JournalLine], what: str) -> list[RejectedInput]:
+def _repeats(copies: list[Invoice] | list[Line], what: str) -> list[RejectedInput]:
     """Overlap between files is expected; a repeat within the file that is kept is worth a word."""
     first = copies[0]
     reason = f"{what}: the same as line {first.line_number}, and counted once"
