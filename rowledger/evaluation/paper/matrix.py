@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import product
-from statistics import fmean
+from statistics import fmean, mean
 
 from rowledger.evaluation.paper.documents import Layout, Sample, make_sample
 from rowledger.evaluation.paper.scores import Score, score_invoice
@@ -18,14 +19,23 @@ HELD_OUT_SEEDS = (101, 102, 103)
 
 
 @dataclass(frozen=True, slots=True)
+class Judgement:
+    """A judge's scores from 0 to 100, and `stage one`, `stage two`, `both` or `none`."""
+
+    stage_one: int
+    stage_two: int
+    root_cause: str
+
+
+@dataclass(frozen=True, slots=True)
 class Attempt:
     """What a method made of one document, and what that took."""
 
     invoice: Invoice | None
     seconds: float
-    cost_usd: float | None = 0.0
+    cost: Decimal | None = Decimal(0)
     """None where the model's price is unknown."""
-    root_cause: str = ""
+    judgement: Judgement | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +63,9 @@ class Cell:
     unflagged_misses: int
     seconds: float
     seconds_per_page: float
-    cost_usd: float | None
+    cost: Decimal | None
+    stage_one_score: float | None
+    stage_two_score: float | None
     root_causes: str
 
 
@@ -84,7 +96,8 @@ def cells_of(trials: Iterable[Trial]) -> list[Cell]:
 
 def _cell(layout: Layout, quality: Quality, trials: list[Trial]) -> Cell:
     scores = [trial.score for trial in trials]
-    costs = [trial.attempt.cost_usd for trial in trials if trial.attempt.cost_usd is not None]
+    costs = [trial.attempt.cost for trial in trials if trial.attempt.cost is not None]
+    judged = [trial.attempt.judgement for trial in trials if trial.attempt.judgement]
     return Cell(
         layout,
         quality,
@@ -96,6 +109,8 @@ def _cell(layout: Layout, quality: Quality, trials: list[Trial]) -> Cell:
         unflagged_misses=sum(not (score.is_amount_perfect or score.is_flagged) for score in scores),
         seconds=fmean(trial.attempt.seconds for trial in trials),
         seconds_per_page=sum(trial.attempt.seconds for trial in trials) / sum(trial.pages for trial in trials),
-        cost_usd=fmean(costs) if len(costs) == len(trials) else None,
-        root_causes=", ".join(trial.attempt.root_cause for trial in trials if trial.attempt.root_cause),
+        cost=mean(costs) if len(costs) == len(trials) else None,
+        stage_one_score=fmean(each.stage_one for each in judged) if judged else None,
+        stage_two_score=fmean(each.stage_two for each in judged) if judged else None,
+        root_causes=", ".join(each.root_cause for each in judged),
     )

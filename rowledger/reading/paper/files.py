@@ -1,6 +1,7 @@
 """Opening a PDF or an image within limits, and drawing its pages."""
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,8 @@ MAX_BYTES = 50 * 2**20
 MAX_PIXELS = 80_000_000
 _IMAGE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"II*\0", b"MM\0*")
 _EMBEDDED_NAMES = ("factur-x.xml", "zugferd-invoice.xml", "xrechnung.xml")
+_PDFIUM = threading.RLock()
+"""PDFium may not be entered by two threads at once."""
 _IMAGE_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP")
 
 
@@ -40,7 +43,7 @@ def open_pdf(data: bytes) -> Iterator[Any]:
     import pypdfium2
 
     try:
-        with pypdfium2.PdfDocument(data) as pdf:
+        with _PDFIUM, pypdfium2.PdfDocument(data) as pdf:
             yield pdf
     except pypdfium2.PdfiumError as error:
         if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):

@@ -21,7 +21,7 @@ from rowledger.tables import read_tables
 
 def invoices_on(pages: Sequence[Page], options: PaperOptions) -> list[Invoice]:
     return [
-        proven_invoice(find_grids(own), _facts(own, options), all(page.is_exact for page in own))
+        _invoice(find_grids(own), _facts(own, options), all(page.is_exact for page in own))
         for own in _by_invoice(pages, options)
     ]
 
@@ -47,8 +47,7 @@ def _by_invoice(pages: Sequence[Page], options: PaperOptions) -> Iterator[list[P
     yield own
 
 
-def proven_invoice(grids: list[Grid], facts: Facts, is_exact: bool) -> Invoice:
-    """The invoice in these tables, with its tree, its repairs, and the rows that nothing proves."""
+def _invoice(grids: list[Grid], facts: Facts, is_exact: bool) -> Invoice:
     decimals = currency_decimals(facts.currency) if facts.currency else 2
     outline = outlined(grids, decimals)
     account = outline
@@ -62,6 +61,11 @@ def proven_invoice(grids: list[Grid], facts: Facts, is_exact: bool) -> Invoice:
             account = outline if outline.is_balanced and is_same and _is_deep(outline) else table
         elif table.merit > outline.merit and (table.is_balanced or not _is_deep(outline)):
             account = outline if table.misses_rows_of(outline) else table
+    return invoice_of(account, grids, facts, is_exact)
+
+
+def invoice_of(account: Account, grids: list[Grid], facts: Facts, is_exact: bool) -> Invoice:
+    """The invoice in these tables, with the account's tree and repairs, and the rows that nothing proves."""
     repairs = tuple(_apply(figure) for figure in account.repaired)
     invoice = assemble("", map(_table, grids), facts)
     total = _total(account, read_tables(invoice).total, facts.total, is_exact)

@@ -22,16 +22,12 @@ def has_ocr() -> bool:
     return all(find_spec(package) for package in ("rapidocr", "onnxruntime", "cv2"))
 
 
-def is_proven(invoice: Invoice) -> bool:
-    """Whether it has rows, and all of them and the total are proven."""
-    return invoice.is_total_proven and all(node.is_proven for node in leaves_of(invoice.tree))
-
-
 def leaves_of(nodes: tuple[Node, ...]) -> list[Node]:
     return [leaf for node in nodes for leaf in (leaves_of(node.children) if node.children else [node])]
 
 
 def proven_share(invoices: list[Invoice]) -> float:
+    """Of the leaves and the total; -1 with no leaves."""
     marks = [leaf.is_proven for invoice in invoices for leaf in leaves_of(invoice.tree)]
     return (sum(marks) + all(invoice.is_total_proven for invoice in invoices)) / (len(marks) + 1) if marks else -1
 

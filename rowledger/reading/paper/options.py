@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from rowledger.agents.calls import Model
+
 
 class PaperOptions(BaseModel):
     """The limits hold for each file."""
@@ -19,3 +21,6 @@ class PaperOptions(BaseModel):
     currency: str | None = None
     """The currency of invoices that print none."""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    vision_model: Model | None = None
+    """Is shown the pages of files that offline reading leaves unproven. If unset, no page leaves the machine."""
+    vision_stages: Literal[1, 2] = 2

@@ -156,7 +156,7 @@ def _account(grids: Sequence[Grid], entries: Sequence[Entry], decimals: int, tru
     if not foot or not roots:
         repair(checks)
         taxes = [entry.amount for entry in entries if entry.label is Label.TAX and entry.amount]
-        return _closed(grids, roots, checks, taxes, decimals)
+        return closed_account(grids, roots, checks, taxes, decimals)
     at_foot, total = foot.checks(terms_of(roots), list(_amounts_in(grids[: entries[0].table_idx], decimals)))
     repair(checks + at_foot)
     return Account(roots, checks + at_foot, at_foot[:1], total)
@@ -178,7 +178,7 @@ def _amounts_in(grids: Sequence[Grid], decimals: int) -> Iterator[Figure]:
             yield figure
 
 
-def _closed(
+def closed_account(
     grids: Sequence[Grid], roots: list[Branch], checks: list[Check], taxes: list[Figure], decimals: int
 ) -> Account:
     """The account, tied to whichever figures outside its rows agree with their sum."""
@@ -220,7 +220,7 @@ def tabulated(grids: Sequence[Grid], reading: Reading, decimals: int) -> Account
     repair(checks)
     added = [row for row in reading.rows if row.role in (Role.TAX, Role.ROUNDING)]
     taxes = [_figure(grids[row.table_idx], row, row.amount, decimals) for row in added if row.amount]
-    account = _closed(grids, roots, checks, taxes, decimals)
+    account = closed_account(grids, roots, checks, taxes, decimals)
     account.is_contradicted = reading.total is not None and not account.is_closed
     return account
 
