@@ -150,6 +150,11 @@ def test_a_markdown_row_with_more_cells_than_its_header_loses_none():
     assert invoice.tables[0].rows == (("Ink | black", "5.00", ""), ("Pens", "2.00", "boxed"))
 
 
+def test_arithmetic_shows_an_invoice_in_any_language():
+    [invoice] = read("a.csv", "Nazwa;Ilość;Cena;Wartość\nPapier;2;10,00;20,00\nToner;3;5,00;15,00\n")
+    assert amounts(invoice) == [20, 15]
+
+
 def test_a_workbook_holds_an_invoice_for_each_number():
     def form(number, cost):
         return [["請求書"], ["請求書番号", number], [], ["品名", "数量", "単価", "金額"], ["用紙", 2, cost, 2 * cost]]

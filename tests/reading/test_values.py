@@ -115,6 +115,11 @@ def test_values_under_their_labels_and_a_shared_currency_sign():
     assert facts.issue_date == date(2025, 4, 3)
 
 
+def test_a_name_with_no_legal_form_stands_over_its_address():
+    facts = find_facts(["請求書", "株式会社みなと 御中", "No.\t118", "山田太郎", "〒100-0001 東京都", "- 合計: 500円"])
+    assert (facts.vendor, facts.invoice_number, facts.total) == ("山田太郎", "118", 500)
+
+
 def test_a_date_in_doubt_is_not_guessed():
     facts = find_facts(["Invoice date: 03/04/2025"])
     assert (facts.issue_date, facts.possible_dates) == (None, (date(2025, 3, 4), date(2025, 4, 3)))

@@ -15,6 +15,8 @@ from rowledger.reading.invoices.grids import around, has_amount, is_item_header,
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.text import normalise
 from rowledger.records import Invoice, Place, Table
+from rowledger.tables import read_tables
+from rowledger.tables.rows import Role
 
 ITEM_HEADER = ("Code", "Description", "Quantity", "Unit", "Unit price", "Tax rate", "Tax", "Amount")
 
@@ -43,11 +45,11 @@ def finish(name: str, drafts: Iterable[Draft], options: ReadOptions) -> list[Inv
     invoices, refusals = [], []
     for draft in _merged(drafts, options):
         facts = _facts(draft, options)
-        tables = _tables(draft, facts)
-        if refusal := _why_no_invoice(tables, facts, is_modelled=bool(draft.items)):
+        invoice = assemble(name, _tables(draft, facts), facts, options)
+        if refusal := _why_no_invoice(invoice, facts, is_modelled=bool(draft.items)):
             refusals.append(refusal)
         else:
-            invoices.append(assemble(name, tables, facts, options))
+            invoices.append(invoice)
     if not invoices:
         raise InputError(f"not an invoice: {refusals[0] if refusals else 'the file is empty'}")
     return invoices
@@ -200,8 +202,8 @@ def _item_table(items: list[dict[str, Phrase]]) -> Table:
     )
 
 
-def _why_no_invoice(tables: list[Table], facts: Facts, *, is_modelled: bool) -> str:
-    billed = [table for table in tables if any(map(has_amount, table.rows))]
+def _why_no_invoice(invoice: Invoice, facts: Facts, *, is_modelled: bool) -> str:
+    billed = [table for table in invoice.tables if any(map(has_amount, table.rows))]
     if not billed:
         return "it has no table with amounts"
     if facts.title == "other":
@@ -214,4 +216,17 @@ def _why_no_invoice(tables: list[Table], facts: Facts, *, is_modelled: bool) -> 
     has_items = any(is_item_header(header) and any(map(words.NAME_HEADING.search, header)) for header in headings)
     cells = (normalise(cell) for table in billed for row in table.rows for cell in row)
     has_total = any(label.fullmatch(cell.strip(" :")) for cell in cells for label in (*words.TOTAL, words.SUBTOTAL))
-    return "" if has_items or has_total else "it has no such title, no total, and no table of items with amounts"
+    if has_items or has_total or facts.invoice_number or _adds_up(invoice):
+        return ""
+    return "it has no such title, no total, and no table of items with amounts"
+
+
+def _adds_up(invoice: Invoice) -> bool:
+    """In a language that the words do not cover, arithmetic still shows a bill: a sum, or quantity times price."""
+    rows = read_tables(invoice).rows
+    amounts = [row.amount for row in rows if row.role is Role.ITEM and row.amount]
+    has_sum = len(amounts) > 1 and any(row.role is not Role.ITEM and row.amount == sum(amounts) for row in rows)
+    return has_sum or any(
+        row.quantity and row.unit_price and row.quantity * row.unit_price == row.amount != row.unit_price
+        for row in rows
+    )

@@ -119,7 +119,7 @@ def split_total(phrase: str) -> tuple[str, str] | None:
 
 def _closed_up(phrase: str) -> str:
     """Titles and labels are often letter-spaced: 請 求 書."""
-    plain = normalise(phrase[:_LONGEST_PHRASE])
+    plain = re.sub(r"^[-*•・■] (?=\D)", "", normalise(phrase[:_LONGEST_PHRASE]))
     return plain.replace(" ", "") if re.fullmatch(r"(?:[^\W\d] )+[^\W\d]", plain) else plain
 
 
@@ -224,7 +224,11 @@ def _vendor(lines: Lines) -> str:
     for pattern in (words.LEGAL_FORM, words.TRADE):
         if found := next((phrase for phrase in names if pattern.search(phrase)), None):
             return re.split(r" [|·•] ", found)[0]
-    return ""
+    # A name with no legal form stands over its address or registration number.
+    above = (first[-1] for first, second in pairwise(filter(None, lines[:30])) if words.ADDRESS.match(second[-1]))
+    return next(
+        (phrase for phrase in above if phrase in names and not re.search(r"\d", phrase) and not _title([[phrase]])), ""
+    )
 
 
 def _may_be_name(text: str) -> bool:

@@ -96,7 +96,7 @@ def _by_invoice(draft: Draft) -> Iterator[Draft]:
             stated["date"] = str(readings[order])
         yield Draft(
             tables=[Table(header=tuple(header[at] for at in kept), rows=tuple(rows))],
-            phrases=[*draft.phrases, Phrase("Invoice")],
+            phrases=draft.phrases,
             fields={key: Phrase(value) for key, value in stated.items()},
             is_whole=True,
         )

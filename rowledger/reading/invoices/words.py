@@ -20,7 +20,7 @@ NUMBER = (
     ),
     _any(
         r"^(?:(?:tax )?invoice|rechnung|facture|伝票番号|書類番号)(?=[ :#]+\S)",
-        r"^(?:no\b\.?(?=[ :]*\S*\d)|(?:no\.?|番号) ?:)",
+        r"^(?:no\b\.?(?=[ :]*\S*\d)|(?:no\.?|番号) ?:|no\.$)",
     ),
 )
 DATE = (
@@ -45,6 +45,7 @@ LEGAL_FORM = _any(JAPANESE_FORM, rf"(?<=[ ,])(?<!\d ){LATIN_FORM}(?: ?$| [|·•
 TRADE = _any(
     r"(?:事務所|商店|商会|商事|工房|工務店|製作所|組合|協会|スタジオ|デザイン|\b(?:studio|partners|associates))$"
 )
+ADDRESS = _any(r"^(?:〒|登録番号|T\d{13}|\d+[a-z]?,? [^\W\d]+\.? [^\W\d])")
 NO_NAME = _any(
     r"御中|様$|殿$|銀行.*(?:支店|普通|当座)|口座|振込|名義",
     r"\bbank\b|@|https?:|www\.|:|。|^\W*\d[\d\W]*$|thank|payable to",
@@ -97,7 +98,7 @@ NAME_HEADING = _any(
     r"|désignation|libellé|concepto|omschrijving|품목"
 )
 LEDGER_HEADING = _any(
-    r"^(?:debit|credit|soll|haben|balance|(?:gl )?account(?: name| code)?|konto|残高|勘定科目|[借貸]方.*)$"
+    r"^(?:debit|credit|soll|haben|balance|(?:gl )?account(?: name| code)?|konto|残高|(?:勘定)?科目|[借貸]方.*)$"
 )
 
 CURRENCY = _any("currency|通貨|währung|devise")
@@ -111,7 +112,16 @@ CURRENCIES_OF_SIGN = {
     **{"A$": ("AUD",), "C$": ("CAD",), "S$": ("SGD",), "R$": ("BRL",)},
     "$": ("USD", "AUD", "CAD", "NZD", "SGD", "HKD", "MXN", "TWD"),
     "¥": ("JPY", "CNY"),
-    **{"円": ("JPY",), "€": ("EUR",), "£": ("GBP",), "₩": ("KRW",), "₹": ("INR",), "฿": ("THB",), "₫": ("VND",)},
+    **{
+        "円": ("JPY",),
+        "€": ("EUR",),
+        "£": ("GBP",),
+        "₩": ("KRW",),
+        "원": ("KRW",),
+        "₹": ("INR",),
+        "฿": ("THB",),
+        "₫": ("VND",),
+    },
     **{"₱": ("PHP",), "₪": ("ILS",), "₺": ("TRY",), "zł": ("PLN",), "Kč": ("CZK",)},
 }
 CURRENCY_SIGN = re.compile("|".join(map(re.escape, CURRENCIES_OF_SIGN)))

@@ -52,6 +52,11 @@ class Entry:
         """What may be an invoice number, in the memos."""
         return {fold(token) for line in self.lines for token in _TOKEN.findall(normalise(line.memo))}
 
+    @property
+    def memos(self) -> str:
+        """The first memos, spelled like a vendor's key, since many books name the vendor only there."""
+        return " ".join(vendor_key(line.memo) for line in self.lines[:3])
+
     def sort_key(self) -> tuple[date, str, Decimal, str, tuple[str, int]]:
         return self.day or date.min, self.vendor, self.total, self.first.voucher_id, position(self.first)
 

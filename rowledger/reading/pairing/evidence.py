@@ -73,11 +73,16 @@ class Evidence:
 
     def of_vendor(self, entry: Entry) -> list[Bill]:
         """The bills nearest in date of the vendor that a voucher names, if need be in its memo."""
-        name = entry.vendor or "memo " + fold(" ".join(line.memo for line in entry.lines[:3]))
-        if name not in self._alike:
-            alike = [key for key in self._by_vendor if key and vendor_likeness(entry, key)]
-            self._alike[name] = [entry.vendor] if entry.vendor in alike else alike
-        return list(dict.fromkeys(bill for key in self._alike[name] for bill in self._by_vendor[key].near(entry.day)))
+        if not entry.vendor:
+            memos = entry.memos
+            keys = [key for key in self._by_vendor if len(key) > 2 and key in memos]
+        elif entry.vendor in self._by_vendor:
+            keys = [entry.vendor]
+        else:
+            if entry.vendor not in self._alike:
+                self._alike[entry.vendor] = [key for key in self._by_vendor if likeness(entry.vendor, key)]
+            keys = self._alike[entry.vendor]
+        return list(dict.fromkeys(bill for key in keys for bill in self._by_vendor[key].near(entry.day)))
 
     def entries_near(self, bill: Bill) -> list[Entry]:
         return self._entries[bill.vendor].near(bill.invoice.issue_date) if bill.vendor in self._entries else []
@@ -146,7 +151,7 @@ def vendor_likeness(entry: Entry, vendor: str) -> int | None:
         return None
     if entry.vendor:
         return likeness(entry.vendor, vendor)
-    return 1 if len(vendor) > 2 and any(vendor in fold(line.memo) for line in entry.lines[:3]) else None
+    return 1 if len(vendor) > 2 and vendor in entry.memos else None
 
 
 def days_apart(entry: Entry, bill: Bill) -> int | None:

@@ -35,4 +35,4 @@ class Line(NamedTuple):
 
     def booked_from(self, document_id: str) -> JournalLine:
         # The values were validated when they were read, and one set of field names serves every line.
-        return JournalLine.model_construct(_ALL_FIELDS, **self._asdict() | {"document_id": document_id})
+        return JournalLine.model_construct(_ALL_FIELDS, **self._replace(document_id=document_id)._asdict())
