@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from rowledger.records import Record, RowKey
 
 
@@ -86,8 +88,8 @@ class Lesson(Record):
     """What a labelled document teaches about its tenant's books."""
 
     rows: tuple[Teaching, ...] = ()
-    habits: dict[str, float] = {}
-    tax_rules: dict[str, float] = {}
+    habits: dict[str, float] = Field(default_factory=dict)
+    tax_rules: dict[str, float] = Field(default_factory=dict)
     order_evidence: float = 0.0
     """Log odds, from this document alone, that lines are booked in the order of their rows."""
 

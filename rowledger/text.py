@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 _SEPARATORS = re.compile(r"[\s,;:()\[\]{}<>【】「」『』〈〉《》、。・※*■□◆◇●○|]+")
@@ -17,3 +19,19 @@ def words(text: str) -> tuple[str, ...]:
 def squeezed(text: str) -> str:
     """The words run together, since extractors add and drop spaces freely."""
     return "".join(words(text))
+
+
+def mended_words(texts: Sequence[str]) -> list[tuple[str, ...]]:
+    """The words of each text, with stray and missing spaces mended by how the other texts print the same words."""
+    counts = Counter(word for text in texts for word in words(text))
+    mended = {}
+    for text in set(texts):
+        pieces: list[str] = []
+        for word in words(text):
+            if pieces and counts[pieces[-1] + word] >= min(counts[pieces[-1]], counts[word]):
+                pieces[-1] += word
+            else:
+                cuts = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
+                pieces += next((cut for cut in cuts if min(counts[each] for each in cut) > counts[word]), (word,))
+        mended[text] = tuple(pieces)
+    return [mended[text] for text in texts]

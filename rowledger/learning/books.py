@@ -21,7 +21,7 @@ _SURE_OF_ORDER = 6.0
 
 
 class Books:
-    """One tenant's documents. After `learn`, a document's prior draws on every lesson but that of the row's own line."""
+    """One tenant's documents. After `learn`, a row's prior draws on every lesson but that of its own line."""
 
     def __init__(self, documents: Sequence[Document]) -> None:
         """Each document must have items and lines."""

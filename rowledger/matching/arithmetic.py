@@ -20,7 +20,7 @@ class Quirk(StrEnum):
     @property
     def odds(self) -> float:
         """How likely it is, against the rule holding exactly."""
-        return 0.003 if self is Quirk.FLOAT else 0.2
+        return 0.001 if self is Quirk.FLOAT else 0.2
 
 
 class Fit(NamedTuple):
@@ -78,7 +78,7 @@ def _part(conversion: Conversion, rows: list[int], rule_idx: int, decimals: int)
 
     total = result(rows)
     printed = [conversion.printed[row].amount for row in rows]
-    is_exact = not any(conversion.unit_play(row) for row in rows)
+    is_exact = not any(conversion.unit_play[row] for row in rows)
     if abs(factor) == 1 and is_exact:
         return _sum(printed, decimals) + (f", deducted = {_money(total, decimals)}" if factor < 0 else ""), total
     step = _step(factor, rule)

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rowledger.matching.conversion import TICKS
 from rowledger.matching.groups import Grouping
 from rowledger.matching.prior import HABITS, Prior
 from rowledger.matching.subsets import Floats
 from rowledger.matching.tax import RULES, Basis, Level, Rounding
 from rowledger.matching.verifier import Verifier
-from rowledger.tables.rows import Role
+from rowledger.matching.weights import booking_gaps
 
 _HABIT_PRIOR = np.array([0.2, 0.3, 0.2, 0.2, 0.1])
 _LEVEL_PRIOR = {Level.RATE: 0.6, Level.ROW: 0.33, Level.UNIT: 0.04, Level.SUBTOTAL: 0.03}
@@ -37,18 +36,18 @@ class Beliefs:
         history = np.array([prior.habits.get(habit, 0.0) for habit in HABITS])
         self._habit_counts = _HABIT_PRIOR + 2 * history / max(1.0, history.sum() / 2)
         kinds = np.array([1.0 if each.is_crossed else 3.0 for each in groupings[1:]])
-        self._grouping_prior = _normalized(np.concatenate(([max(kinds.sum(), 1.0)], kinds)))
+        self.grouping_prior = _normalized(np.concatenate(([max(kinds.sum(), 1.0)], kinds)))
         self._rule_prior = _rule_prior(verifier, prior)
         self.habits = np.tile(_normalized(self._habit_counts), (count, 1))
-        self.groupings = np.tile(self._grouping_prior, (count, 1))
+        self.groupings = np.tile(self.grouping_prior, (count, 1))
         self.rules = np.tile(self._rule_prior, (count, 1))
         self.invoice_rules = self._rule_prior
         """The same for the whole invoice."""
 
     def update(self, habits: Floats, groupings: Floats, rules: Floats) -> None:
-        """Take each line's share in each habit, and its likelihood under each grouping and rule; zeros if it is open."""
+        """Take each line's share in each habit and its likelihood under each grouping and rule; zeros if open."""
         self.habits = _normalized(self._habit_counts + habits.sum(0) - habits)
-        self.groupings, _ = _pooled(self._grouping_prior, groupings, _OTHER_GROUPING)
+        self.groupings, _ = _pooled(self.grouping_prior, groupings, _OTHER_GROUPING)
         self.rules, self.invoice_rules = _pooled(self._rule_prior, rules, _OTHER_RULE)
 
 
@@ -63,17 +62,8 @@ def _pooled(prior: Floats, likelihoods: Floats, departs: float) -> tuple[Floats,
 def _rule_prior(verifier: Verifier, prior: Prior) -> Floats:
     """Favour the bases under which all the items come to all the lines, and the rules that this vendor had before."""
     by_basis = dict.fromkeys(Basis, 1e-6)
-    booked = sum(verifier.amounts)
-    apart = {0}
-    for role in (Role.TAX, Role.WITHHOLDING, Role.ROUNDING):
-        amount = verifier.printed_sum(role)
-        apart |= {each + (-abs(amount) if role is Role.WITHHOLDING else amount) for each in apart}
-    for line in {code: line for line, code in enumerate(verifier.codes)}.values():
-        for conversion, _ in verifier.options(line):
-            items = sum(conversion.ticks[: verifier.item_count]) // TICKS
-            gap = min(abs(booked - each - items) for each in apart)
-            weight = _BASIS_PRIOR[conversion.basis] * (8 if gap <= verifier.item_count + 1 else 1)
-            by_basis[conversion.basis] = max(by_basis[conversion.basis], weight)
+    for basis, gap in booking_gaps(verifier).items():
+        by_basis[basis] = _BASIS_PRIOR[basis] * (1 if gap else 8)
     shapes = [_normalized(_PLAIN_RULE_PRIOR * OF_BASIS[basis]) * weight for basis, weight in by_basis.items()]
     history = np.array([prior.tax_rules.get(rule.name, 0.0) for rule in RULES])
     plain = _normalized(np.sum(shapes, axis=0))

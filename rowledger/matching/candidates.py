@@ -1,22 +1,22 @@
 """Sets of rows that the verifier has passed, each with how likely it is."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from rowledger.matching.arithmetic import Fit, Quirk
 from rowledger.matching.beliefs import OF_BASIS, Beliefs
-from rowledger.matching.conversion import TICKS
+from rowledger.matching.conversion import TICKS, Conversion
 from rowledger.matching.groups import groupings, mask_of, rows_of
 from rowledger.matching.memos import read_memos
 from rowledger.matching.order import order_evidence
 from rowledger.matching.prior import HABITS, Prior
-from rowledger.matching.subsets import Floats
+from rowledger.matching.subsets import Floats, Ints
 from rowledger.matching.tax import RULES, Basis
 from rowledger.matching.verifier import Verifier
-from rowledger.matching.weights import UNBOOKED, Weights, names_no_items
+from rowledger.matching.weights import Weights, names_no_items
 from rowledger.tables.rows import Role
 
 _MOST_OWN_ROWS = 8
@@ -37,6 +37,8 @@ class Candidate:
     by_rule: Floats | None = None
     by_grouping: Floats | None = None
     """Likelihood for each grouping and habit, over exp(`offset`); None unless the rows are items."""
+    blocks: Sequence[tuple[int, Ints]] = ()
+    """Each grouping under which the rows are whole blocks, and those blocks."""
     offset: float = 0.0
     gain: float = 0.0
     """Log odds against leaving the line unexplained and the rows unbooked."""
@@ -114,7 +116,7 @@ class Pool:
             self._by_block[grouping] = np.minimum.reduceat(self.weights.log[:, each.order], each.starts, axis=1)
         return self._by_block[grouping]
 
-    def learn(self, answer: Answer) -> None:
+    def learn(self, answer: Answer, doubted: Collection[int] = ()) -> None:
         """Let each line of the answer inform the habit, grouping and rule of the others, and score all anew."""
         beliefs = self.beliefs
         for _ in range(2):
@@ -122,6 +124,8 @@ class Pool:
                 np.zeros_like(each) for each in (beliefs.habits, beliefs.groupings, beliefs.rules)
             )
             for line, chosen in enumerate(answer):
+                if line in doubted:
+                    continue
                 if chosen.by_rule is not None:
                     rules[line] = chosen.by_rule
                 if chosen.by_grouping is not None:
@@ -145,6 +149,14 @@ class Pool:
         return max(
             candidate.fits, key=lambda fit: (round(math.log(fit.weight * rules[fit.rule_idx]), 6), -fit.rule_idx)
         )
+
+    def likeliest_conversion(self) -> Conversion:
+        """The conversion that the invoice's largest line is likely to have gone through."""
+        line = max(self.lines, key=lambda line: abs(self.verifier.amounts[line]))
+        rules = self.beliefs.invoice_rules
+        return max(self.verifier.options(line), key=lambda each: each.weight * rules @ OF_BASIS[each.conversion.basis])[
+            0
+        ]
 
     def first_rows(self, answer: Sequence[Candidate]) -> list[int]:
         """The first row of each line that books items. A lost row has no place."""
@@ -179,18 +191,18 @@ class Pool:
         line, rows, mask = candidate.line, candidate.rows, candidate.mask
         largest = max(rows, key=self._sizes.__getitem__)
         logs = np.full((len(self.groupings), len(HABITS)), -np.inf)
+        candidate.blocks = whole = []
         for idx, grouping in enumerate(self.groupings):
-            blocks = grouping.blocks_in(mask) if idx else rows
-            if blocks and len(blocks) == len(rows) and idx:
-                logs[idx] = logs[0]
-            elif blocks:
-                logs[idx] = self.block_weights(idx)[:, blocks, line].sum(1)
+            if found := grouping.blocks_in(mask) if idx else rows:
+                whole.append((idx, blocks := np.array(found)))
+                is_by_row = idx and len(found) == len(rows)
+                logs[idx] = logs[0] if is_by_row else self.block_weights(idx)[:, :, line].take(blocks, 1).sum(1)
         peak = float(logs[:, 1:].max())
         candidate.by_grouping = np.exp(np.minimum(logs - peak, 50)) * self.weights.naming(line, rows, largest)
         odds = _AGAINST_ITS_NAME if self._names_no_items[line] else 1.0
         if self.verifier.lost_row not in rows:
             odds *= self.memos[line].likelihood(mask, largest)
-        candidate.offset = peak + math.log(odds) - len(rows) * math.log(UNBOOKED)
+        candidate.offset = peak + math.log(odds) - len(rows) * math.log(self.weights.unbooked)
         if all(fit.quirk is Quirk.REMAINDER for fit in candidate.fits):
             candidate.mask |= self.row_mask + 1 << self._rate_bits[self.verifier.rows[largest].rate_pct]
 

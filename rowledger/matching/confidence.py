@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 
 from rowledger.matching.candidates import Answer, Pool
+from rowledger.matching.chance import Doubt
 from rowledger.matching.groups import rows_of
 from rowledger.matching.rivals import Rivals
 
@@ -33,6 +34,14 @@ def rival_odds(pool: Pool, answer: Answer, rivals: Rivals) -> dict[int, float]:
     return against
 
 
-def confidences(pool: Pool, answer: Answer, rivals: Rivals) -> dict[int, float]:
+def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Doubt]) -> dict[int, float]:
     """The probability that each linked row is in its right line."""
-    return {row: round(1 / (1 + odds), 4) for row, odds in rival_odds(pool, answer, rivals).items()}
+    against, found = rival_odds(pool, answer, rivals), {}
+    for chosen in answer:
+        doubt = doubts.get(chosen.line)
+        for row in chosen.rows:
+            unrivalled = 1 / (1 + against[row])
+            if doubt:
+                unrivalled = (unrivalled + doubt.odds * float(doubt.shares[row])) / (1 + doubt.odds)
+            found[row] = round(unrivalled, 4)
+    return found

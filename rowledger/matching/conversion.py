@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 from rowledger.matching.tax import RULES, Basis, Level, Rounding, TaxRule, divide
@@ -97,8 +98,12 @@ class Conversion:
         up, down = self._ratios[row]
         return TICKS if self._amounts[row] * up % (down * self._scale) else 0
 
-    def unit_play(self, row: int) -> int:
-        """The most ticks by which rounding each of the row's units can move a sum."""
+    @cached_property
+    def unit_play(self) -> list[int]:
+        """For each row, the most ticks by which rounding each of its units can move a sum."""
+        return [self._unit_play(row) for row in range(len(self.printed))]
+
+    def _unit_play(self, row: int) -> int:
         up, down = self._ratios[row]
         count, part = self.printed[row].quantity.as_integer_ratio()
         if self.basis is not Basis.ADD_TAX or up == down:

@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from rowledger.tables.rows import Row
-from rowledger.text import squeezed, words
+from rowledger.text import mended_words, squeezed
 
 _MOST_GROUPINGS = 24
+_PARTS = (slice(None), slice(1), slice(1, 2), slice(2), slice(1, None), slice(-1), slice(-1, None), slice(-2, -1))
 
 
 class Grouping:
@@ -69,9 +70,9 @@ def _views(items: Sequence[Row]) -> Iterator[Sequence[Hashable]]:
     yield [row.table_idx for row in items]
     cells = [dict(row.fields) for row in items]
     for column in dict.fromkeys(name for row in items for name, _ in row.fields):
-        texts = [words(row.get(column, "")) for row in cells]
+        texts = mended_words([row.get(column, "") for row in cells])
         # One cell often holds two things, such as a site and then a service.
-        for part in (slice(None), slice(1), slice(1, None), slice(-1), slice(-1, None)):
+        for part in _PARTS:
             view = ["".join(text[part] or text) for text in texts]
             if len(set(view)) <= 0.8 * len(view):
                 yield view

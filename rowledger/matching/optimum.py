@@ -5,18 +5,22 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 
 from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.chance import Chance, Doubt
 from rowledger.matching.model import Choice, best_packing
 from rowledger.matching.order import in_order
 from rowledger.matching.rivals import Rivals
 from rowledger.matching.search import Search
 
-WORK_LIMIT = 40_000
-"""Sets added up for one invoice in one round, about three seconds. Counting keeps results the same under any load."""
+WORK_LIMIT = 12_000
+"""Sets added up for one invoice in one round, about a second. Counting keeps results the same under any load."""
 DEADLINE_SECONDS = 120.0
 """A backstop that the work limit should always come before."""
-_PASSES = 6
+_PASSES = 5
 _MOST_CHOICES = 30
 _OUT_OF_ORDER = 4.0
+_HOPELESS = 300.0
+_CREDIBLE = 40.0
+"""Accidental sums cover rows cheaply, so a credible candidate needs this much in hand to keep its rows."""
 
 
 class Optimum:
@@ -27,6 +31,9 @@ class Optimum:
         self.answer: Answer = [pool.pinned(line) or pool.unexplained[line] for line in pool.lines]
         self._search = Search(pool)
         self._deadline = time.monotonic() + DEADLINE_SECONDS
+        self.doubts: dict[int, Doubt] = {}
+        self._chance: Chance | None = None
+        self._credible: set[Candidate] = set()
         self._searched: set[int] = set()
         self._unsearched: set[int] = set()
 
@@ -45,6 +52,10 @@ class Optimum:
             self._look(lines, is_thorough)
             if self._candidate_count() > count:
                 self._choose()
+            if self._chance and self._doubted(1):
+                self._credible = self._chance.credible(self.answer, self.doubts)
+                if any(self.answer[each.line] not in self._credible for each in self._credible):
+                    self._choose()
             if self.answer == before:
                 if is_thorough or not any(map(self._is_open, lines)):
                     break
@@ -53,7 +64,7 @@ class Optimum:
         for _ in range(_PASSES):
             if not self._improve(rivals):
                 break
-            self.pool.learn(self.answer)
+            self._learn()
             rivals = self._rivals()
         return rivals
 
@@ -65,6 +76,7 @@ class Optimum:
             if pool.pinned(line) is None and (candidate := pool.add(line, mask)) and not candidate.mask & used:
                 self.answer[line] = candidate
                 used |= candidate.mask
+        self.doubts = self._find_doubts()
         rivals = self._rivals()
         if differing := [each for each in own if each is not self.answer[each.line]]:
             for group in _entangled(differing, self.answer):
@@ -72,12 +84,12 @@ class Optimum:
         return rivals
 
     def _rivals(self) -> Rivals:
-        rivals = Rivals(self.pool, self.answer, 0 if self.is_late else WORK_LIMIT)
+        rivals = Rivals(self.pool, self.answer, 0 if self.is_late else WORK_LIMIT, self._doubted(_HOPELESS))
         rivals.unsearched |= self._unsearched
         return rivals
 
     def _is_open(self, line: int) -> bool:
-        return not self.answer[line].rows
+        return not self.answer[line].rows or line in self._doubted(1)
 
     def _candidate_count(self) -> int:
         return sum(map(len, self.pool.candidates))
@@ -88,9 +100,11 @@ class Optimum:
         open_lines = [line for line in lines if self._is_open(line)]
         if is_thorough:
             search.try_groups(open_lines, is_thorough=True)
-        has_spare_rows = pool.item_mask & ~sum(each.mask for each in self.answer)
+        # A sum that may well be an accident has no claim on its rows.
+        answer = [pool.unexplained[each.line] if each.line in open_lines else each for each in self.answer]
+        has_spare_rows = pool.item_mask & ~sum(each.mask for each in answer)
         for line in lines:
-            chosen = self.answer[line]
+            chosen = answer[line]
             if chosen.rows:
                 is_settled = chosen.by_grouping is None or (len(chosen.rows) == 1 and not has_spare_rows)
                 if is_settled or line in self._searched or search.is_clear(chosen):
@@ -99,8 +113,8 @@ class Optimum:
                 self._unsearched |= {line} - self._searched
                 continue
             self._searched.add(line)
-            search.try_sums(line, self.answer, is_thorough=is_thorough and not chosen.rows)
-            if is_thorough and not chosen.rows:
+            search.try_sums(line, answer, is_thorough=is_thorough and not chosen.rows)
+            if is_thorough and not self.answer[line].rows:
                 self._make_room(line)
 
     def _make_room(self, line: int) -> None:
@@ -121,13 +135,30 @@ class Optimum:
         candidates: list[Candidate] = []
         for line in pool.lines:
             ranked = sorted(pool.candidates[line], key=lambda each: (each is not self.answer[line], -each.gain))
-            singles = [each for each in ranked[_MOST_CHOICES:] if len(each.rows) == 1]
+            singles = [each for each in ranked[_MOST_CHOICES:] if len(each.rows) == 1 or each in self._credible]
             candidates += [each for each in ranked[:_MOST_CHOICES] + singles if each.gain > 0]
-        choices = [Choice(each.line, each.mask, max(each.gain + placing(each), 0.01)) for each in candidates]
+        gains = [each.gain + placing(each) + _CREDIBLE * (each in self._credible) for each in candidates]
+        choices = [Choice(each.line, each.mask, max(gain, 0.01)) for each, gain in zip(candidates, gains, strict=True)]
         self.answer = [pool.pinned(line) or pool.unexplained[line] for line in pool.lines]
         for idx in best_packing(choices, self._deadline):
             self.answer[candidates[idx].line] = candidates[idx]
-        pool.learn(self.answer)
+        self._learn()
+
+    def _learn(self) -> None:
+        """Update the beliefs from the lines whose sums are unlikely to be accidents."""
+        self.pool.learn(self.answer, self._doubted(1))
+        before, self.doubts = self._doubted(1), self._find_doubts()
+        if self._doubted(1) != before:
+            self.pool.learn(self.answer, self._doubted(1))
+
+    def _find_doubts(self) -> dict[int, Doubt]:
+        if all(len(each.rows) < 2 for each in self.answer):
+            return {}
+        self._chance = self._chance or Chance(self.pool)
+        return self._chance.doubts(self.answer)
+
+    def _doubted(self, odds: float) -> set[int]:
+        return {line for line, doubt in self.doubts.items() if doubt.odds > odds}
 
     def _placing(self) -> Callable[[Candidate], float]:
         """A cost for each candidate that stands in for the journal's order, which the model cannot express."""
@@ -162,7 +193,10 @@ class Optimum:
         answer, touched, used = list(self.answer), set(), 0
         for change in sorted(rivals.changes, key=lambda each: -round(each.gain, 6)):
             lines, mask = {each.line for each in change.candidates}, sum(each.mask for each in change.candidates)
-            if change.gain > 0.05 and not lines & touched and not mask & used:
+            is_kept = any(
+                self.answer[each.line] in self._credible and each not in self._credible for each in change.candidates
+            )
+            if change.gain > 0.05 and not lines & touched and not mask & used and not is_kept:
                 touched |= lines
                 used |= mask
                 for each in change.candidates:

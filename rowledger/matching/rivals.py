@@ -1,7 +1,7 @@
 """Other answers that add up just as exactly: two lines that trade rows, or a chain of lines that shift."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -11,13 +11,12 @@ from rowledger.matching.candidates import Answer, Candidate, Pool
 from rowledger.matching.conversion import TICKS, Conversion
 from rowledger.matching.groups import mask_of, rows_of
 from rowledger.matching.subsets import Floats, likeliest_subsets
-from rowledger.matching.weights import UNBOOKED
 
 CUTOFF = 8.0
 """Rivals that are this many log units less likely are not looked for."""
 _SMALL = 7
 _CHAIN_LINES = 5
-_CHAIN_STEPS = 120
+_CHAIN_STEPS = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +32,9 @@ class Change:
 class Rivals:
     """The changes to one answer that leave every line adding up or unexplained."""
 
-    def __init__(self, pool: Pool, answer: Answer, work_limit: int) -> None:
+    def __init__(self, pool: Pool, answer: Answer, work_limit: int, hopeless: Collection[int]) -> None:
+        """Lines in `hopeless` are known to have rivals beyond counting, and are not searched with each other."""
+        self._hopeless = hopeless
         self._pool, self._answer, self._work_limit = pool, answer, work_limit
         self._holder = {row: each.line for each in answer for row in rows_of(each.mask)}
         self._order = pool.order_score(answer)
@@ -41,18 +42,25 @@ class Rivals:
         habits = np.array([(pool.habit_shares(each) + pool.beliefs.habits[each.line]) / 2 for each in answer])
         weights = np.einsum("hrj,jh->rj", pool.weights.linear, habits)
         is_open = [not each.rows and pool.pinned(each.line) is None for each in answer]
-        free = UNBOOKED + 0.5 * weights[:, is_open].sum(1)
+        unbooked = pool.weights.unbooked
+        free = unbooked + 0.5 * weights[:, is_open].sum(1)
         self.log_weights: Floats = np.log(np.column_stack((weights, free)))
         """For each item and line; the last column is for staying out of every explained line."""
-        self._free_bonus = [*np.log(free / UNBOOKED).tolist(), *[0.0] * len(pool.verifier.rows)]
+        self._free_bonus = [*np.log(free / unbooked).tolist(), *[0.0] * len(pool.verifier.rows)]
         self._changes: dict[tuple[Candidate, ...], Change] = {}
         self._steps = 0
         self.unsearched: set[int] = set()
         """Lines whose rivals the work limit kept from being looked for."""
+        held = self.log_weights[
+            np.arange(pool.item_count), [self._holder.get(row, -1) for row in range(pool.item_count)]
+        ]
+        self._prices = [*(held - math.log(unbooked)).tolist(), *[0.0] * len(pool.verifier.rows)]
+        self._merits: dict[Candidate, float] = {}
         self._find_trades()
+        self._traded = {candidate for change in self._changes for candidate in change}
         self._ranked = [sorted(each, key=self._merit, reverse=True) for each in pool.candidates]
         for chosen in answer:
-            if pool.pinned(chosen.line) is None:
+            if pool.pinned(chosen.line) is None and chosen.line not in hopeless:
                 self._find_chains(chosen)
 
     @property
@@ -93,6 +101,8 @@ class Rivals:
         for one, other in combinations(held, 2):
             conversion = conversions[one]
             there, back = cheapest[one][other], cheapest[other][one]
+            if one in self._hopeless and other in self._hopeless:
+                continue
             for side in (one, other):
                 if (side, conversion) not in sums:
                     sums[side, conversion] = _part_sums([conversion.ticks[row] for row in held[side]])
@@ -127,25 +137,25 @@ class Rivals:
 
     def _merit(self, candidate: Candidate) -> float:
         """The gain, less what its rows would be worth in the lines that now hold them."""
-        return candidate.gain - sum(self._price(row) for row in candidate.rows)
-
-    def _price(self, row: int) -> float:
-        if row >= self._pool.item_count:
-            return 0.0
-        return float(self.log_weights[row, self._holder.get(row, -1)]) - math.log(UNBOOKED)
+        if candidate not in self._merits:
+            self._merits[candidate] = candidate.gain - sum(map(self._prices.__getitem__, candidate.rows))
+        return self._merits[candidate]
 
     def _find_chains(self, chosen: Candidate) -> None:
         self._steps = 0
         if chosen.rows:
             self.consider([self._pool.unexplained[chosen.line]])
-        for candidate in self._ranked[chosen.line][:16]:
-            if candidate is not chosen:
+        for candidate in self._ranked[chosen.line][:10]:
+            if candidate is not chosen and candidate not in self._traded:
                 self._extend([candidate], candidate.mask, self._merit(candidate) - self._merit(chosen))
 
     def _extend(self, changed: list[Candidate], used: int, merit: float) -> None:
         """Find the lines that lose rows to `changed` other candidates, one line at a time."""
         lines = {each.line for each in changed}
-        displaced = [each for each in self._answer if each.mask & used and each.line not in lines]
+        own = sum(self._answer[line].mask for line in lines)
+        displaced = [
+            self._answer[line] for line in sorted({self._holder.get(row, -1) for row in rows_of(used & ~own)} - {-1})
+        ]
         if not displaced:
             self.consider(changed)
             return
@@ -155,7 +165,7 @@ class Rivals:
         chosen, pool = displaced[0], self._pool
         options = [each for each in self._ranked[chosen.line] if not each.mask & used][:6]
         if len(displaced) == 1:
-            freed = sum(self._answer[line].mask for line in lines) | chosen.mask
+            freed = own | chosen.mask
             rest = pool.add(chosen.line, freed & ~used & pool.row_mask)
             if rest and not rest.mask & used and rest not in options:
                 options.insert(0, rest)
@@ -190,11 +200,11 @@ def _trades(values: list[int], costs: Floats, split: int, window: int) -> Iterat
     yield from found
     masks = [mask_of(each) for each in found]
     cutoff = CUTOFF - float(costs[costs < 0].sum())
-    larger = likeliest_subsets(signed, -costs, 0, window, most=200, cutoff=cutoff, width=512).choices
+    larger = likeliest_subsets(signed, -costs, 0, window, most=100, cutoff=cutoff, width=256).choices
     kept = 0
     for choice in sorted(larger, key=len):
         mask = mask_of(choice)
-        if choice and kept < 24 and not any(each & mask == each for each in masks):
+        if choice and kept < 12 and not any(each & mask == each for each in masks):
             masks.append(mask)
             kept += 1
             yield choice

@@ -10,7 +10,6 @@ from rowledger.matching.conversion import TICKS, Conversion
 from rowledger.matching.groups import mask_of, rows_of
 from rowledger.matching.prior import HABITS, Habit
 from rowledger.matching.subsets import Floats, Ints, likeliest_subsets, tilted
-from rowledger.matching.weights import UNBOOKED
 
 _HELD = 30.0
 """The odds against taking a row from a line that it explains."""
@@ -44,7 +43,7 @@ class Search:
                 sums, play = self._group_sums[conversion]
                 window = play + TICKS
                 if is_thorough:
-                    units = np.array([conversion.unit_play(row) for row in range(pool.item_count)])
+                    units = np.array(conversion.unit_play[: pool.item_count])
                     window = self._members @ units + TICKS * (1 + pool.verifier.remainder_limit)
                 gaps = np.abs(sums - pool.verifier.amounts[line] * TICKS)
                 near = np.flatnonzero(gaps <= window)
@@ -76,7 +75,7 @@ class Search:
         """Whether the prior alone would pick just these rows, and by a wide margin."""
         pool = self._pool
         weights = np.tensordot(pool.habit_shares(chosen), pool.weights.linear, 1)
-        shares = weights[:, chosen.line] / (weights.sum(1) + UNBOOKED)
+        shares = weights[:, chosen.line] / (weights.sum(1) + pool.weights.unbooked)
         shares[list(chosen.rows)] -= 1
         return bool(np.abs(shares).max() < 0.15)
 
@@ -89,7 +88,7 @@ class Search:
         weights = np.exp(pool.block_weights(grouping)[habit])
         # A block cannot go to a line that is smaller than it, whatever discounts go with it.
         weights *= ticks[:, None] + ticks[ticks < 0].sum() <= np.abs(amounts) * 1.12 + play.sum() + TICKS
-        elsewhere = (weights * np.maximum.reduceat(claims[blocks.order], blocks.starts)).sum(1) + UNBOOKED
+        elsewhere = (weights * np.maximum.reduceat(claims[blocks.order], blocks.starts)).sum(1) + pool.weights.unbooked
         usable = np.flatnonzero((weights[:, line] > 0) & ~np.logical_or.reduceat(banned[blocks.order], blocks.starts))
         if not len(usable):
             return
@@ -139,7 +138,9 @@ class Search:
         """For each grouping and habit, the log probability that every block has some line to go to."""
         if not hasattr(self, "_covered"):
             blocks = map(self._pool.block_weights, range(len(self._pool.groupings)))
-            self._covered = np.array([np.log(np.exp(each).sum(2).clip(0, 1) + UNBOOKED).sum(1) for each in blocks])
+            self._covered = np.array(
+                [np.log(np.exp(each).sum(2).clip(0, 1) + self._pool.weights.unbooked).sum(1) for each in blocks]
+            )
         return self._covered
 
     def _natural_groups(self) -> dict[int, list[int]]:

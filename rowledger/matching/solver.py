@@ -55,7 +55,7 @@ def solve(document: Document, prior: Prior | None, threshold: float, given: Give
     rivals = optimum.find()
     if given.proposed is not None:
         rivals = optimum.adopt(_masks(verifier, given.proposed))
-    results = line_results(pool, optimum.answer, rivals, threshold, given.method)
+    results = line_results(optimum, rivals, threshold, given.method)
     return Labelled(
         tenant_id=invoice.tenant_id,
         document_id=invoice.document_id,

@@ -3,8 +3,9 @@
 import math
 
 from rowledger.matching.apportionment import apportioned_lines
-from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.candidates import Candidate, Pool
 from rowledger.matching.confidence import confidences
+from rowledger.matching.optimum import Optimum
 from rowledger.matching.rivals import Rivals
 from rowledger.results import LineResult, Link, Reason, Rival, Status
 
@@ -15,10 +16,10 @@ _MOST_RIVALS = 5
 _TIE_ODDS = 0.1
 
 
-def line_results(pool: Pool, answer: Answer, rivals: Rivals, threshold: float, method: str) -> tuple[LineResult, ...]:
+def line_results(optimum: Optimum, rivals: Rivals, threshold: float, method: str) -> tuple[LineResult, ...]:
     """One result for each line."""
-    verifier = pool.verifier
-    confidence = confidences(pool, answer, rivals)
+    pool, answer, verifier = optimum.pool, optimum.answer, optimum.pool.verifier
+    confidence = confidences(pool, answer, rivals, optimum.doubts)
     apportioned = apportioned_lines(pool, answer)
     others = _rivals_by_line(pool, rivals)
     results = []

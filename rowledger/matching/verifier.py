@@ -113,7 +113,7 @@ class Verifier:
         amount = self.amounts[line]
         gap = abs(sum(map(conversion.ticks.__getitem__, rows)) - amount * TICKS)
         reach = TICKS * (len(rows) + 1 + self.remainder_limit)
-        if gap > reach and (gap * 8 > abs(amount) * TICKS or gap > reach + sum(map(conversion.unit_play, rows))):
+        if gap > reach and gap > reach + sum(map(conversion.unit_play.__getitem__, rows)):
             return
         can_absorb = self.remainder_limit and (self._has_cash_rounding or self._is_rounded(conversion))
         for rule_idx, rounded, slip in conversion.outcomes(rows):

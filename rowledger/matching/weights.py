@@ -5,12 +5,15 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from rowledger.matching.conversion import TICKS
 from rowledger.matching.prior import HABITS, Habit, Prior
 from rowledger.matching.subsets import Floats
+from rowledger.matching.tax import Basis
 from rowledger.matching.verifier import Verifier
+from rowledger.tables.rows import Role
 
-UNBOOKED = 0.003
-"""How often a billed row is in no line."""
+_UNBOOKED = 0.002
+"""How often a billed row is in no line, even though the lines come to the invoice's total."""
 _UNEXPLAINED = 0.03
 """How often no set of whole rows is behind a line."""
 _OTHER_RATE = 0.003
@@ -26,6 +29,22 @@ def names_no_items(account: str) -> bool:
     return bool(_NOT_FOR_ITEMS.search(account))
 
 
+def booking_gaps(verifier: Verifier) -> dict[Basis, float]:
+    """For each basis, how far the lines are from all the items, as a share of those; 0 if only by rounding."""
+    apart = {0}
+    for role in (Role.TAX, Role.WITHHOLDING, Role.ROUNDING):
+        amount = verifier.printed_sum(role)
+        apart |= {each + (-abs(amount) if role is Role.WITHHOLDING else amount) for each in apart}
+    booked, gaps = sum(verifier.amounts), dict[Basis, float]()
+    for line in {code: line for line, code in enumerate(verifier.codes)}.values():
+        for conversion, _ in verifier.options(line):
+            items = conversion.ticks[: verifier.item_count]
+            gap = min(abs(booked - each - sum(items) // TICKS) for each in apart)
+            share = 0 if gap <= len(items) + 1 else gap * TICKS / (sum(map(abs, items)) + 1)
+            gaps[conversion.basis] = min(gaps.get(conversion.basis, share), share)
+    return gaps
+
+
 class Weights:
     """`log[h, r, j]` is the log probability that item r goes to line j if the habit is `HABITS[h]`.
 
@@ -34,6 +53,8 @@ class Weights:
 
     def __init__(self, verifier: Verifier, prior: Prior, takes_items: Sequence[bool]) -> None:
         lines = verifier.document.lines
+        self.unbooked = _UNBOOKED + 0.5 * min(*booking_gaps(verifier).values(), 0.5)
+        """The probability that a row is in no line."""
         accounts = [line.account_item_name for line in lines]
         departments = [line.section_name for line in lines]
         self._account, self._department = prior.account, prior.department
