@@ -10,6 +10,7 @@ from resources.executor import Executor
 from resources.run import Run
 from resources.steps.integrity import INTEGRITY_CHECKS
 from resources.steps.labelling import label_documents
+from resources.steps.models import consult, open_consultant
 from resources.steps.publishing import require_documents
 
 
@@ -38,9 +39,13 @@ from resources.steps.publishing import require_documents
 def solve(run: dg.ResourceParam[Run], executor: dg.ResourceParam[Executor]) -> Iterator[dg.MaterializeResult[None]]:
     """Labels the documents that are new or changed, and retries the open ones that they may settle."""
     require_documents(run)
+    consultant = open_consultant(run)
     database, solved = run.database, label_documents(run, executor)
+    spent = consult(run, consultant)
     [counts] = database.records("queries/counts")
-    yield dg.MaterializeResult(asset_key="row_links", metadata=describe(database, "labels", documents_solved=solved))
+    yield dg.MaterializeResult(
+        asset_key="row_links", metadata=describe(database, "labels", documents_solved=solved, **spent)
+    )
     yield dg.MaterializeResult(
         asset_key="line_results",
         metadata=describe(

@@ -1,15 +1,17 @@
 """What the steps of a run share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from resources.database import Database
 from resources.inputs import InputFolder
+from resources.models import reply_cache
 from resources.settings import Overrides, Settings, load_settings, save_settings
 from resources.state import open_state
 from resources.store import Release, Store
+from rowledger.agents.client import ModelClient
 
 
 class Progress:
@@ -36,6 +38,12 @@ class Run:
     previous: Release | None
     """The release that was current when the run began."""
     overrides: Overrides
+    closing: ExitStack = field(default_factory=ExitStack)
+
+    @cached_property
+    def model_client(self) -> ModelClient:
+        """One for all steps, so that they share the spending cap. A run that never asks for it needs no key."""
+        return self.closing.enter_context(ModelClient(self.settings.models, reply_cache(self.store)))
 
     @cached_property
     def folder(self) -> InputFolder:
@@ -63,4 +71,5 @@ def open_run(
             # A store that works keeps its settings until the new ones have published, so a typo cannot stop the nights.
             if previous is None:
                 run.remember_overrides()
-            yield run
+            with run.closing:
+                yield run

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import tomlkit
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from tomlkit.exceptions import TOMLKitError
 
 from resources.files import replacing
+from rowledger.agents.options import Method, ModelOptions
 from rowledger.errors import RowledgerError
 from rowledger.labelling import DEFAULT_THRESHOLD
 from rowledger.reading import ReadOptions
@@ -30,7 +31,7 @@ class Input(Section):
 
 
 class Labelling(Section):
-    method: Literal["solver"] = "solver"
+    method: Method = Method.SOLVER
     threshold: Share = DEFAULT_THRESHOLD
     batch_size: int = Field(500, ge=2)
 
@@ -83,6 +84,7 @@ class Settings(Section):
     input: Input = Input()
     reading: ReadOptions = ReadOptions()
     labelling: Labelling = Labelling()
+    models: ModelOptions = ModelOptions()
     execution: Execution = Execution()
     checks: Checks = Checks()
     releases: Releases = Releases()
@@ -105,7 +107,9 @@ def load_settings(path: Path, overrides: Overrides | None = None) -> Settings:
 
 def save_settings(path: Path, overrides: Overrides) -> None:
     """Write the overrides into the file, and keep the user's comments."""
-    text = tomlkit.dumps(_merged(path, overrides))
+    # Consent to run without a sandbox holds for one run.
+    kept = {name: {k: v for k, v in each.items() if k != "allow_unsandboxed"} for name, each in overrides.items()}
+    text = tomlkit.dumps(_merged(path, kept))
     with replacing(path) as draft:
         draft.touch(mode=path.stat().st_mode if path.exists() else 0o666)
         draft.write_text(text, encoding="utf-8")

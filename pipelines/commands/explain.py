@@ -8,6 +8,7 @@ import click
 
 from pipelines.options import release_option, store_option
 from pipelines.terminal import money, printable
+from pipelines.transcripts import transcript_lines
 from rowledger.errors import RowledgerError
 
 _Rows = dict[tuple[int, int], dict[str, Any]]
@@ -50,6 +51,7 @@ def explain(document_id: str, store_dir: Path, tenant: str | None, release: int 
         ids = {"tenant_id": invoice["tenant_id"], "document_id": document_id}
         rows = {(row["table_idx"], row["row_idx"]): row for row in database.records("queries/document_rows", **ids)}
         lines = database.records("queries/document_lines", **ids)
+        transcript = list(transcript_lines(database, **ids))
     currency = invoice["currency"]
     facts = [document_id, invoice["vendor"], invoice["issue_date"], f"{money(invoice['total'], currency)} {currency}"]
     click.secho(printable("  ".join(str(fact).strip() for fact in facts if fact)), bold=True)
@@ -68,6 +70,8 @@ def explain(document_id: str, store_dir: Path, tenant: str | None, release: int 
         click.echo("\nItems in no line")
         for row in left:
             click.echo(f"  {printable(_row(row, currency))}")
+    for text in transcript:
+        click.echo(text)
 
 
 def _evidence(line: dict[str, Any], rows: _Rows, currency: str) -> Iterator[str]:

@@ -5,25 +5,33 @@ from typing import Any
 
 import click
 
+from pipelines.model_options import METHODS, UNSANDBOXED_HELP
 from pipelines.options import store_option
 
 
 @click.command()
 @click.argument("input_dir", required=False)
 @store_option
-@click.option("--method", type=click.Choice(["solver"]), help="What proposes the links.  [default: solver]")
+@click.option("--method", type=click.Choice(METHODS), help="What proposes the links.  [default: solver]")
+@click.option("--model", help="The model, or Azure deployment, of a method that uses one.  [default: gpt-5-mini]")
+@click.option("--max-cost", type=click.FloatRange(min=0), help="The most that one run may spend on models.")
+@click.option("--dry-run", is_flag=True, help="Estimate what the model would cost; send and change nothing.")
+@click.option("--allow-unsandboxed", is_flag=True, default=None, help=UNSANDBOXED_HELP)
 @click.option("--threshold", type=click.FloatRange(0, 1), help="The confidence from which a link is accepted.")
 @click.option("--tenant", help="The tenant of files that name none and lie in no tenant's subfolder.")
 @click.option("--workers", type=click.IntRange(min=1), help="Local processes to spread the work over.  [default: 1]")
 @click.option("--dask-scheduler", metavar="ADDRESS", help="Spread the work over this Dask cluster; '' stops that.")
 @click.option("--full", is_flag=True, help="Forget all finished work, and rebuild as a fresh store would.")
-def run(input_dir: str | None, store_dir: Path, full: bool, **given: Any) -> None:
+def run(input_dir: str | None, store_dir: Path, full: bool, dry_run: bool, **given: Any) -> None:
     """Label a folder of invoices and journals, and publish the dataset.
 
-    INPUT_DIR is a path or an s3:// URL. It and the options, --full aside, are saved in the store's rowledger.toml,
+    INPUT_DIR is a path or an s3:// URL. It and the options that take a value are saved in the store's rowledger.toml,
     so later runs and the nightly schedule use them too.
     """
     from pipelines.launch import launch
+    from resources.dry_run import estimate_run
+    from resources.models import check_setup
+    from resources.settings import load_settings
     from resources.store import Store
 
     given["folder"] = input_dir if not input_dir or "://" in input_dir else str(Path(input_dir).absolute())
@@ -32,12 +40,21 @@ def run(input_dir: str | None, store_dir: Path, full: bool, **given: Any) -> Non
         if value is not None:
             section, name = _SETTINGS[option].split(".")
             overrides.setdefault(section, {})[name] = value
-    launch(Store(store_dir), overrides, full=full)
+    store = Store(store_dir)
+    if dry_run:
+        click.echo(f"Estimate, if no answer needs feedback: {estimate_run(store, overrides, full=full)}.")
+        return
+    store.refuse_if_newer()
+    check_setup(store, load_settings(store.settings_file, overrides))
+    launch(store, overrides, full=full)
 
 
 _SETTINGS = {
     "folder": "input.folder",
     "method": "labelling.method",
+    "model": "models.model",
+    "max_cost": "models.max_cost",
+    "allow_unsandboxed": "models.allow_unsandboxed",
     "threshold": "labelling.threshold",
     "tenant": "reading.tenant",
     "workers": "execution.workers",

@@ -69,6 +69,11 @@ class ModelClient:
         """The calls for one invoice. Another `sample` gets a fresh reply to a request that is in the cache."""
         return Session(self, time.monotonic() + seconds, sample)
 
+    def require_price(self, name: str) -> None:
+        """A cap cannot be kept for a model whose cost is unknown."""
+        if self.options.max_cost is not None and name not in self.options.prices:
+            raise AccessError(f'a spending cap needs the price of {name}: set models.prices."{name}"')
+
     @contextmanager
     def span(self, name: str, kind: str, **metadata: str) -> Iterator[Span]:
         """An exception's text is never exported, as it can quote an invoice."""
@@ -176,8 +181,7 @@ class Session:
         options = self.client.options
         if options.max_cost is None:
             return Decimal(0)
-        if model.name not in options.prices:
-            raise AccessError(f'a spending cap needs the price of {model.name}: set models.prices."{model.name}"')
+        self.client.require_price(model.name)
         # No token is shorter than a byte.
         tokens = len(json.dumps(body.get("text") or body.get("response_format")))
         tokens += sum(len(each.text.encode()) + 8 + _MOST_IMAGE_TOKENS * len(each.images) for each in messages)

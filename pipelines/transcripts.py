@@ -1,0 +1,29 @@
+"""A model's part in a document, as `explain` prints it."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pipelines.terminal import printable
+
+if TYPE_CHECKING:
+    from resources.database import Database
+
+
+def transcript_lines(database: "Database", tenant_id: str, document_id: str) -> Iterator[str]:
+    """Nothing if no model was asked."""
+    ids = {"tenant_id": tenant_id, "document_id": document_id}
+    for result in database.records("models/document_result", **ids):
+        yield ""
+        yield printable(
+            "Model {model} ({method}): {lines_asked} lines asked, {lines_answered} answered, "
+            "{lines_changed} differ from the solver's".format(**result)
+        )
+        if result["failure"]:
+            yield printable("  It failed, so the rest is as the solver had it. {failure}: {detail}".format(**result))
+        steps = database.records("models/document_steps", **ids)
+        for step in steps:
+            yield f"  {step['step_idx'] + 1}. {step['kind']}" + (
+                f", vote {step['vote'] + 1}" if steps[-1]["vote"] else ""
+            )
+            yield from (f"       {printable(line)}" for line in step["text"].strip().splitlines())
+            yield from (f"     > {printable(line)}" for line in step["output"].strip().splitlines())

@@ -1,0 +1,153 @@
+"""A smolagents CodeAgent whose model is our client and whose code runs in the sandbox."""
+
+from typing import Any
+
+import smolagents
+from pydantic import TypeAdapter, ValidationError
+from smolagents.local_python_executor import CodeOutput
+
+from rowledger.agents.answers import Answer, field_instructions
+from rowledger.agents.calls import CallError, Failure, Message, Model
+from rowledger.agents.client import Session
+from rowledger.agents.options import ModelOptions
+from rowledger.agents.prompts import Prompt
+from rowledger.agents.questions import Question, compact
+from rowledger.agents.sandbox import Command, Sandbox
+from rowledger.agents.transcript import Step
+from rowledger.documents import Document
+from rowledger.errors import RowledgerError
+from rowledger.money import currency_decimals
+
+DATA = """\
+Your code has `pl` (polars), `pulp`, `Decimal`, and the invoice below as the polars DataFrames `rows` and `lines`.
+Where they have `amount`, a decimal string, they also have `minor`: the same as an integer of minor units."""
+HELPERS = """\
+It also has these functions, in which `keys` is a list of (table_idx, row_idx):
+- verify(journal_idx, keys) -> str | None: the arithmetic by which the rows come to the line under some tax rule and
+  rounding, or None. Your answer is checked with this.
+- find_subsets(journal_idx, keys=None, most=10) -> list: sets among `keys`, or among all rows, that pass verify.
+- add_tax(minor, rate_pct, rounding) and remove_tax(...) -> int, where rounding is "down", "half_up" or "up"."""
+_DOCUMENT = TypeAdapter(Document)
+
+
+def task_text(question: Question, prompt: Prompt) -> str:
+    ending = f"Finish by calling final_answer(answer) with a dict. {field_instructions(Answer)}"
+    parts = (prompt.instructions, DATA, HELPERS * prompt.helpers, prompt.agent, ending, question.text(prompt.helpers))
+    return "\n\n".join(part.strip() for part in parts if part)
+
+
+class Agent:
+    """Appends each plan, and each step's code and output, to `steps`. Feedback carries on in the same process."""
+
+    def __init__(
+        self,
+        question: Question,
+        prompt: Prompt,
+        session: Session,
+        steps: list[Step],
+        options: ModelOptions,
+        command: Command,
+    ) -> None:
+        data = {
+            "rows": question.rows(prompt.helpers),
+            "lines": question.lines(),
+            "decimals": currency_decimals(question.document.invoice.currency),
+            "document": _DOCUMENT.dump_json(question.document).decode() if prompt.helpers else None,
+        }
+        self._task, self._steps = task_text(question, prompt), steps
+        self._sandbox = Sandbox(command, options.sandbox.memory_mb, data)
+        self._model = _Model(session)
+        self._agent = _CodeAgent(
+            tools=[],
+            model=self._model,
+            executor=_Executor(self._sandbox, session, options.sandbox.step_seconds),
+            additional_authorized_imports=["polars", "pulp", "numpy", "json", "decimal", "fractions"],
+            planning_interval=options.planning_interval or None,
+            max_steps=options.max_steps,
+            step_callbacks={smolagents.ActionStep: self._record_action, smolagents.PlanningStep: self._record_plan},
+            verbosity_level=smolagents.LogLevel.OFF,
+        )
+
+    def propose(self, model: Model, role: str, feedback: str | None) -> Answer:
+        self._model.chosen, self._model.role = model, role
+        try:
+            # A new plan would be made from the feedback alone, so only the first round plans.
+            if feedback:
+                self._agent.planning_interval = None
+            return Answer.model_validate(self._agent.run(feedback or self._task, reset=not feedback))
+        except smolagents.AgentError as error:
+            if isinstance(error.__cause__, RowledgerError):
+                raise error.__cause__ from None
+            raise CallError(Failure.NONSENSE, str(error)[:300]) from None
+
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def _record_plan(self, step: Any) -> None:
+        self._steps.append(Step(kind="plan", text=step.model_output_message.content))
+
+    def _record_action(self, step: Any) -> None:
+        if step.model_output is not None:
+            output = "\n".join(str(each) for each in (step.observations, step.error) if each)
+            self._steps.append(Step(kind="code", text=step.code_action or step.model_output, output=output))
+
+
+class _CodeAgent(smolagents.CodeAgent):  # type: ignore[misc]
+    def provide_final_answer(self, task: str) -> Any:
+        """At the step limit smolagents would pay for one more reply, in free text that we cannot use."""
+        raise CallError(Failure.STEP_LIMIT, f"no answer after {self.max_steps} steps")
+
+
+class _Model(smolagents.Model):  # type: ignore[misc]
+    chosen: Model
+    role: str
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(model_id="rowledger")
+        self._session = session
+
+    def generate(self, messages: list[Any], stop_sequences: list[str] | None = None, **_: Any) -> Any:
+        turns = smolagents.get_clean_message_list(
+            messages, role_conversions=smolagents.models.tool_role_conversions, flatten_messages_as_text=True
+        )
+        conversation = [Message(turn["role"].value, turn["content"]) for turn in turns]
+        text = self._session.complete(self.chosen, conversation, role=self.role)
+        # Reasoning models take no `stop`, so the reply is cut here.
+        for stop in stop_sequences or ():
+            text = text.partition(stop)[0]
+        usage = smolagents.TokenUsage(0, 0)  # The session keeps the count.
+        return smolagents.ChatMessage(role=smolagents.MessageRole.ASSISTANT, content=text, token_usage=usage)
+
+
+class _Executor:
+    """What smolagents asks of a PythonExecutor. It shows the model the message of whatever is raised."""
+
+    def __init__(self, sandbox: Sandbox, session: Session, step_seconds: float) -> None:
+        self._sandbox, self._session, self._step_seconds = sandbox, session, step_seconds
+        self.state = {"_print_outputs": ""}
+
+    def send_tools(self, tools: object) -> None:
+        """The worker defines its own functions."""
+
+    def send_variables(self, variables: object) -> None:
+        """The worker gets its data whenever it starts."""
+
+    def __call__(self, code: str) -> Any:
+        client, self.state["_print_outputs"] = self._session.client, ""
+        with client.span("code", "tool") as span:
+            result = self._sandbox.run(code, min(self._step_seconds, self._session.seconds_left()))
+            client.trace_content(span, code, result.printed)
+        self.state["_print_outputs"] = result.printed
+        if result.error is not None:
+            raise RowledgerError(result.error)
+        if not result.is_final:
+            return CodeOutput(str(result.value), result.printed, False)
+        try:
+            answer = Answer.model_validate_json(
+                result.value if isinstance(result.value, str) else compact(result.value)
+            )
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"])) or "answer"
+            raise RowledgerError(f"{place}: {first['msg']}. {field_instructions(Answer)}") from None
+        return CodeOutput(answer.model_dump(), result.printed, True)

@@ -1,0 +1,149 @@
+"""Propose, validate, finalize, and vote: from questions to verified answers, many invoices at once."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
+from contextlib import closing
+from typing import Protocol, TypeVar
+
+from rowledger.agents.answers import Answer, Review, field_instructions
+from rowledger.agents.calls import CallError, Failure, Message, Model
+from rowledger.agents.client import ModelClient, Session
+from rowledger.agents.options import Method, ModelOptions
+from rowledger.agents.prompts import load_prompt
+from rowledger.agents.questions import Question, Rows, compact
+from rowledger.agents.sandbox import choose_command
+from rowledger.agents.single_shot import SingleShot
+from rowledger.agents.transcript import Step, Transcript
+from rowledger.agents.validator import Validator, feedback
+from rowledger.matching.verifier import Verifier
+
+K = TypeVar("K")
+
+MOST_CHARACTERS = 400_000
+
+
+class Proposer(Protocol):
+    def propose(self, model: Model, role: str, feedback: str | None) -> Answer: ...
+
+    def close(self) -> None: ...
+
+
+class Consultant:
+    """Asks one configuration. Making one fails at once on a bad prompt, a cap with no price or a missing sandbox."""
+
+    def __init__(self, client: ModelClient, method: Method, options: ModelOptions, sample: str = "") -> None:
+        self.method, self.options = method, options
+        self.prompt = load_prompt(options.prompt)
+        self._client, self._sample = client, sample
+        self._command = choose_command(options) if method.proposer == "agent" else None
+        for name in filter(None, (options.model, options.validator_model, options.finalizer_model)):
+            client.require_price(name)
+
+    def ask_all(self, questions: Iterable[tuple[K, Question]]) -> Iterator[tuple[K, Transcript]]:
+        """Transcripts as they finish, each with its question's key. Only a few questions are taken ahead."""
+        width = min(self.options.parallel, self.options.sandbox.parallel) if self._command else self.options.parallel
+        pending: dict[Future[Transcript], K] = {}
+        pool = ThreadPoolExecutor(width, "rowledger-invoice")
+        try:
+            for key, question in questions:
+                pending[pool.submit(self.ask, question)] = key
+                if len(pending) >= 3 * width:
+                    for future in wait(pending, return_when=FIRST_COMPLETED).done:
+                        yield pending.pop(future), future.result()
+            for future in as_completed(pending):
+                yield pending.pop(future), future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def ask(self, question: Question) -> Transcript:
+        """Raises only AccessError. Any other fault is in the transcript."""
+        invoice, started = question.document.invoice, time.monotonic()
+        session = self._client.session(self.options.invoice_seconds)
+        ballots: list[Validator] = []
+        steps: list[Step] = []
+        error = None
+        with self._client.span(self.method, "agent", tenant_id=invoice.tenant_id, document_id=invoice.document_id):
+            for vote in range(self.options.votes if question.asked else 0):
+                session.sample = f"{self._sample}/{vote}"
+                ballots.append(Validator(question))
+                own: list[Step] = []
+                try:
+                    self._converse(question, session, ballots[-1], own)
+                except CallError as caught:
+                    error = caught
+                steps += [step.model_copy(update={"vote": vote}) for step in own]
+        answers = _elect(question, [ballot.sound for ballot in ballots])
+        return Transcript(
+            document_id=invoice.document_id,
+            asked=question.asked,
+            answers=answers,
+            refused={line: rows for each in ballots for line, rows in each.refused.items() if line not in answers},
+            failure=error and error.failure,
+            detail=error.detail if error else "",
+            steps=tuple(steps),
+            calls=tuple(session.calls),
+            seconds=time.monotonic() - started,
+        )
+
+    def _converse(self, question: Question, session: Session, validator: Validator, steps: list[Step]) -> None:
+        options = self.options
+        if len(question.text(self.prompt.helpers)) > MOST_CHARACTERS:
+            raise CallError(Failure.TOO_LARGE, f"the invoice takes more than {MOST_CHARACTERS:,} characters")
+        said = None
+        approved: dict[int, Rows] = {}
+        with closing(self._proposer(question, session, steps)) as proposer:
+            for _ in range(1 + options.feedback_rounds * self.prompt.feedback):
+                role, name = ("finalizer", options.finalizer_model) if said else ("proposer", None)
+                faults = validator.take(proposer.propose(options.named(name), role, said))
+                if options.validator_model and self.prompt.feedback:
+                    faults |= self._review(question, session, validator, approved, steps)
+                if not faults:
+                    return
+                said = feedback(faults)
+                steps.append(Step(kind="feedback", text=said))
+
+    def _review(
+        self, question: Question, session: Session, validator: Validator, approved: dict[int, Rows], steps: list[Step]
+    ) -> dict[int, str]:
+        """The second model's objections to lines that it has not seen. Only those that it passes stay sound."""
+        fresh = {line: rows for line, rows in validator.sound.items() if rows and approved.get(line) != rows}
+        if not fresh:
+            return {}
+        proposal = compact([{"journal_idx": line, "rows": rows} for line, rows in sorted(fresh.items())])
+        messages = [
+            Message("system", f"{self.prompt.validator.strip()}\n\n{field_instructions(Review)}"),
+            Message("user", f"{question.text(self.prompt.helpers)}\n\nProposed, as [table_idx,row_idx]:\n{proposal}"),
+        ]
+        try:
+            review = session.ask(self.options.named(self.options.validator_model), messages, Review, role="validator")
+        except CallError:
+            validator.withdraw(fresh)
+            raise
+        steps.append(Step(kind="review", text=session.last_text))
+        faults = {each.journal_idx: each.reason.rstrip(".") for each in review.objections if each.journal_idx in fresh}
+        validator.withdraw(faults)
+        approved |= validator.sound
+        return faults
+
+    def _proposer(self, question: Question, session: Session, steps: list[Step]) -> Proposer:
+        if self._command is None:
+            return SingleShot(question, self.prompt, session, steps)
+        from rowledger.agents.code_agent import Agent
+
+        return Agent(question, self.prompt, session, steps, self.options, self._command)
+
+
+def _elect(question: Question, ballots: Sequence[dict[int, Rows]]) -> dict[int, Rows]:
+    """The links that more than half of the ballots hold, for each line whose elected rows still add up."""
+    if len(ballots) == 1:
+        return ballots[0]
+    verifier, elected = Verifier(question.document), {}
+    for line in question.asked:
+        given = [ballot[line] for ballot in ballots if line in ballot]
+        votes = Counter(row for rows in given for row in rows)
+        rows = tuple(sorted(row for row, count in votes.items() if 2 * count > len(ballots)))
+        if verifier.verify(line, rows) if rows else 2 * given.count(()) > len(ballots):
+            elected[line] = rows
+    return elected

@@ -1,0 +1,36 @@
+"""Versioned prompts, one TOML file each. A released file never changes: a new wording gets a new version."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from rowledger.agents.calls import Options
+from rowledger.errors import RowledgerError
+
+
+class Prompt(Options):
+    """What each role is told. A file may leave out all but `instructions`."""
+
+    instructions: str
+    helpers: bool = True
+    """Whether the model gets each row's role, amount and rate, and the agent our functions."""
+    feedback: bool = True
+    agent: str = ""
+    validator: str = "Check the proposed links between invoice rows and journal lines, and object to wrong ones."
+    judge: str = "Explain why the proposed links between invoice rows and journal lines differ from the true ones."
+
+
+def load_prompt(name: str) -> Prompt:
+    """A packaged prompt by its name, or a user's by its path."""
+    packaged = {file.stem: file for file in sorted(Path(__file__).parent.glob("*.toml"))}
+    file = packaged.get(name) or Path(name).expanduser()
+    try:
+        return Prompt.model_validate(tomllib.loads(file.read_text(encoding="utf-8-sig")))
+    except OSError:
+        raise RowledgerError(f"the prompt {name} is neither a readable file nor one of {', '.join(packaged)}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise RowledgerError(f"{file}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except ValueError as error:
+        raise RowledgerError(f"{file} is not TOML in UTF-8: {error}") from None

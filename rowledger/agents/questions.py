@@ -1,0 +1,140 @@
+"""What a model is asked about one invoice."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from rowledger.agents.options import Method
+from rowledger.documents import Document
+from rowledger.records import RowKey
+from rowledger.results import Labelled, LineResult, Reason, Status
+from rowledger.tables.rows import Row
+
+Rows = tuple[RowKey, ...]
+
+_MOST_HISTORY = 40
+_BEYOND_A_MODEL = {Reason.NO_ROWS, Reason.TOO_LARGE, Reason.UNPROVEN_AMOUNT}
+"""No answer to such a line could be verified or accepted, so none is paid for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """`asked` are the lines to answer, and `settled` the rows whose line may not change."""
+
+    document: Document
+    asked: tuple[int, ...]
+    settled: Mapping[RowKey, int] = field(default_factory=dict)
+    candidates: Mapping[int, Sequence[Rows]] = field(default_factory=dict)
+    history: Sequence[Mapping[str, str]] = ()
+
+    def rows(self, is_read: bool) -> list[dict[str, Any]]:
+        """The rows that are still free, as printed, and with our reading of them if `is_read`."""
+        readings = {row.key: row for row in self.document.reading.rows} if is_read else {}
+        return [
+            {"table_idx": key.table_idx, "row_idx": key.row_idx, "cells": cells} | _reading(readings.get(key))
+            for table_idx, table in enumerate(self.document.invoice.tables)
+            for row_idx, cells in enumerate(table.rows)
+            if (key := RowKey(table_idx, row_idx)) not in self.settled or self.settled[key] in self.asked
+        ]
+
+    def lines(self) -> list[dict[str, Any]]:
+        return [
+            {"journal_idx": line.journal_idx, "account": line.account_item_name, "amount": f"{line.amount:f}"}
+            | _filled(
+                department=line.section_name,
+                tax_code=line.tax_code,
+                memo=line.memo,
+                settled=self.settled_in(line.journal_idx),
+                candidates=self.candidates.get(line.journal_idx),
+            )
+            for line in self.document.lines
+            if line.journal_idx in self.asked
+        ]
+
+    def settled_in(self, journal_idx: int) -> Rows:
+        return tuple(sorted(key for key, line in self.settled.items() if line == journal_idx))
+
+    def text(self, is_read: bool) -> str:
+        """JSON with a record on each line, so that no cell can pass for a part of the prompt."""
+        invoice = self.document.invoice
+        headers = [{"table_idx": idx, "header": each.header} for idx, each in enumerate(invoice.tables) if each.header]
+        parts = _filled(
+            invoice=[{"vendor": invoice.vendor, "currency": invoice.currency}],
+            headers=headers,
+            rows=self.rows(is_read),
+            lines=self.lines(),
+            history=self.history,
+        )
+        lists = (f'"{name}":[\n' + ",\n".join(map(compact, records)) + "]" for name, records in parts.items())
+        return "{" + ",\n".join(lists) + "}"
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+class History:
+    """How each vendor's rows were booked, as far as the solver or a reviewer is sure."""
+
+    def __init__(self, labelled: Iterable[tuple[Document, Labelled]]) -> None:
+        self._by_vendor: dict[str, list[tuple[Document, Labelled]]] = defaultdict(list)
+        for pair in sorted(labelled, key=lambda pair: _age(pair[0]), reverse=True):
+            self._by_vendor[pair[0].invoice.vendor].append(pair)
+
+    def before(self, document: Document) -> list[dict[str, str]]:
+        """Earlier invoices only, so that a new one does not change the requests, and so the cost, of the old."""
+        wanted = {row.text for row in document.reading.rows}
+        seen: dict[tuple[str, str, str], None] = {}
+        vendor = document.invoice.vendor
+        earlier = [pair for pair in self._by_vendor[vendor] if vendor and _age(pair[0]) < _age(document)]
+        for other, result in earlier[:12]:
+            texts = {row.key: row.text for row in other.reading.rows}
+            for line, outcome in zip(other.lines, result.lines, strict=True):
+                sure = (link for link in outcome.links if link.status is Status.ACCEPTED)
+                seen |= dict.fromkeys((texts[link.key], line.account_item_name, line.section_name) for link in sure)
+        chosen = sorted(seen, key=lambda each: each[0] not in wanted)[:_MOST_HISTORY]
+        return [_filled(row=row, account=account, department=department) for row, account, department in chosen]
+
+
+def pose(document: Document, solved: Labelled, method: Method, history: History, decided: Iterable[int]) -> Question:
+    """`decided` are the lines that a reviewer has answered, which no method reopens."""
+    closed = set(decided)
+    if method.is_alone:
+        asked = [line for line in solved.lines if line.reason not in (Reason.NO_ROWS, Reason.TOO_LARGE)]
+        kept = [line for line in solved.lines if line.journal_idx in closed]
+    else:
+        asked = [x for x in solved.lines if x.status is not Status.ACCEPTED and x.reason not in _BEYOND_A_MODEL]
+        kept = list(solved.lines)
+    asked = [line for line in asked if line.journal_idx not in closed]
+    settled = {link.key: line.journal_idx for line in kept for link in line.links if link.status is Status.ACCEPTED}
+    numbers = tuple(line.journal_idx for line in asked)
+    if method.is_alone or not asked:
+        return Question(document, numbers, settled)
+    candidates = {line.journal_idx: _candidates(line, settled) for line in asked}
+    return Question(document, numbers, settled, candidates, history.before(document))
+
+
+def _candidates(line: LineResult, settled: Mapping[RowKey, int]) -> list[Rows]:
+    """Sorted, so that their order does not tell the model which the solver prefers."""
+    own = {key for key, its in settled.items() if its == line.journal_idx}
+    sets = {tuple(sorted(rows)) for rows in (line.answer, *(rival.rows for rival in line.rivals)) if rows}
+    return sorted(rows for rows in sets if settled.keys() & rows == own)
+
+
+def _reading(row: Row | None) -> dict[str, Any]:
+    if row is None:
+        return {}
+    numbers = {"amount": row.amount, "gross": row.gross, "rate_pct": row.rate_pct}
+    written = {name: f"{value:f}" for name, value in numbers.items() if value is not None}
+    return _filled(role=row.role.value, heading=row.heading, **written)
+
+
+def _filled(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value}
+
+
+def _age(document: Document) -> tuple[date, str]:
+    return document.invoice.issue_date or date.min, document.invoice.document_id

@@ -1,0 +1,141 @@
+from datetime import date
+
+import pytest
+
+from pipelines.model_options import METHODS
+from rowledger.agents.answers import LineAnswer
+from rowledger.agents.options import Method
+from rowledger.errors import RowledgerError
+from tests.agents.cases import answer, document, label, rows_of, taxed, tied
+from tests.agents.scripted import Say
+
+RIGHT = answer(_0=[0, 1], _1=[2])
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+def test_a_rounding_difference_that_a_tax_rule_explains_passes_at_once(model_server, api):
+    model_server.script = [RIGHT]
+    result, _, _ = label(taxed(), api=api)
+    assert rows_of(result) == [[0, 1], [2]]
+    assert {(link.status, link.method) for line in result.lines for link in line.links} == {("accepted", "llm")}
+    [request] = model_server.requests
+    assert LineAnswer.model_fields["label"].description in request.text
+    assert "candidates" not in request.turns[1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said"),
+    [
+        ([0], "add up to 4,870 (5,357 with 10% tax) and the line is 7,551"),
+        ([3], "row [0,3] cannot be linked: it bills nothing itself (role subtotal)"),
+        ([-1], "row [0,-1] does not exist"),
+    ],
+)
+def test_feedback_is_specific_and_goes_to_the_finalizer(model_server, wrong, said):
+    model_server.script = [answer(_0=wrong, _1=[2], _9=[1]), answer(_0=[0, 1])]
+    result, _, _ = label(taxed(), model="first", finalizer_model="second")
+    assert rows_of(result) == [[0, 1], [2]]
+    assert [request.body["model"] for request in model_server.requests] == ["first", "second"]
+    assert said in model_server.requests[1].turns[-1]["content"]
+
+
+@pytest.mark.parametrize(("settings", "requests"), [({}, 3), ({"feedback_rounds": 1}, 2), ({"prompt": "plain-v1"}, 1)])
+def test_one_failed_line_never_discards_the_others(model_server, settings, requests):
+    model_server.script = [answer(_0=[0], _1=[2])]
+    result, transcript, _ = label(taxed(), **settings)
+    assert (rows_of(result), transcript.refused, len(model_server.requests)) == ([[], [2]], {0: ((0, 0),)}, requests)
+
+
+def test_no_rows_is_a_valid_answer(model_server):
+    model_server.script = [answer(_0=[0, 1], _1=[])]
+    result, _, _ = label(taxed())
+    assert ([line.status for line in result.lines][1], len(model_server.requests)) == ("unexplained", 1)
+
+
+def test_a_row_goes_to_one_line_only(model_server):
+    model_server.script = [answer(_0=[0], _1=[1, 2], _2=[1, 2]), answer(_1=[1, 2], _2=[3, 4])]
+    result, transcript, _ = label(tied())
+    assert "may be in only one" in transcript.steps[1].text
+    assert rows_of(result) == [[0], [1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("method", ["llm", "solver+llm"])
+@pytest.mark.parametrize("choice", [([1, 2], [3, 4]), ([3, 4], [1, 2])])
+def test_a_models_word_and_a_matching_sum_are_not_proof(model_server, method, choice):
+    model_server.script = [answer(_0=[0], _1=choice[0], _2=choice[1])]
+    result, _, _ = label(tied(), method)
+    assert rows_of(result) == [[0], *choice]
+    assert [line.status for line in result.lines] == ["accepted", "ambiguous", "ambiguous"]
+
+
+def test_only_open_lines_are_sent_with_rivals_and_history_and_accepted_links_stay(model_server):
+    earlier = document({"Stapler": 310}, {"Office": 310}, "c", issue_date=date.min)
+    model_server.script = [answer(_0=[1], _1=[0], _2=[])]
+    result, transcript, solvers = label(tied(), "solver+llm", earlier=[earlier])
+    sent = model_server.requests[0].turns[1]["content"]
+    assert '"candidates":[[[0,1],[0,2]],[[0,3],[0,4]]]' in sent
+    assert '{"row":"Stapler","account":"Office"}' in sent
+    assert "Hosting" not in sent
+    assert "settled in other lines" in transcript.steps[1].text
+    assert result == solvers
+
+
+def test_an_invoice_with_no_open_line_costs_nothing(model_server):
+    result, _, solvers = label(taxed(), "solver+llm")
+    assert (result, model_server.requests) == (solvers, [])
+
+
+@pytest.mark.parametrize("method", ["llm", "solver+llm"])
+@pytest.mark.parametrize(
+    ("say", "failure"),
+    [
+        (Say(delay=30), "timeout"),
+        (Say("no", ending="refusal"), "refusal"),
+        (Say('{"lines": [', ending="length"), "cut_off"),
+        (Say(status=429), "rate_limit"),
+        (Say(status=500), "server_error"),
+        (Say({"lines": "many"}), "nonsense"),
+    ],
+)
+def test_a_fault_leaves_the_invoice_as_the_solver_had_it(model_server, method, say, failure):
+    model_server.script = [say]
+    result, transcript, solvers = label(tied(), method, invoice_seconds=0.2 if say.delay else 60)
+    assert (result, transcript.failure) == (solvers, failure)
+
+
+def test_a_second_model_can_object_to_rows_that_add_up(model_server):
+    objections = [{"journal_idx": 1, "reason": "Kit A is a repair"}, {"journal_idx": 2, "reason": "Kit C is not"}]
+    model_server.script = [
+        answer(_0=[0], _1=[1, 2], _2=[3, 4]),
+        {"objections": objections},
+        answer(_1=[3, 4], _2=[1, 2]),
+        {"objections": []},
+    ]
+    result, transcript, _ = label(tied(), validator_model="critic")
+    assert rows_of(result) == [[0], [3, 4], [1, 2]]
+    assert [call.role for call in transcript.calls] == ["proposer", "validator", "finalizer", "validator"]
+    assert model_server.requests[1].body["model"] == "critic"
+    assert "Kit A is a repair" in model_server.requests[2].text
+
+
+def test_votes_are_separate_requests_and_the_majority_wins(model_server, tmp_path):
+    one, other = answer(_0=[0], _1=[1, 2], _2=[3, 4]), answer(_0=[0], _1=[3, 4], _2=[1, 2])
+    model_server.script = [one, other, other]
+    assert rows_of(label(tied(), cache_dir=tmp_path, votes=3)[0]) == [[0], [3, 4], [1, 2]]
+    assert rows_of(label(tied(), cache_dir=tmp_path, votes=2)[0]) == [[0], [], []]
+    assert len(model_server.requests) == 3
+
+
+def test_a_users_prompt_replaces_ours(model_server, tmp_path):
+    model_server.script = [RIGHT]
+    file = tmp_path / "mine.toml"
+    file.write_text('instructions = "行を探して {x}"', encoding="utf-8-sig")
+    label(taxed(), prompt=str(file))
+    assert model_server.requests[0].text.startswith("行を探して {x}")
+    file.write_text('instruction = "typo"')
+    with pytest.raises(RowledgerError, match=r"mine\.toml: instructions: Field required"):
+        label(taxed(), prompt=str(file))
+
+
+def test_the_command_line_offers_every_method():
+    assert tuple(Method) == METHODS
