@@ -9,7 +9,7 @@ import argparse
 import io
 import json
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from rowledger.documents import Document
@@ -52,7 +52,9 @@ def matrix(seeds: list[int], qualities: list[Quality]) -> None:
             f"| {cell.parent_accuracy:.2f} | {cell.wrong_proven} | {cell.unflagged_misses} "
             f"| {cell.seconds:.1f} | {cell.seconds_per_page:.1f} |"
         )
-    print(f"\nis_amount_perfect in {sum(cell.is_amount_perfect for cell in cells)} of {len(cells)} cells")
+    misread = Counter(f"{trial.quality} {fact}" for trial in trials for fact in trial.score.misread_facts)
+    print("\nDocuments with a fact that is not exact:", dict(misread))
+    print(f"is_amount_perfect in {sum(cell.is_amount_perfect for cell in cells)} of {len(cells)} cells")
 
 
 def samples() -> None:

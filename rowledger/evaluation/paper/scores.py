@@ -22,6 +22,8 @@ class Score:
     """Amounts, the total among them, that were reported as proven but are wrong, or are sums taken for items."""
     is_flagged: bool
     """Something was reported as unproven."""
+    misread_facts: tuple[str, ...]
+    """Those of the vendor, the date and the number that are not exact."""
 
 
 def _flat(nodes: Sequence[Node], parent: int = -1, start: int = 0) -> Iterator[tuple[Node, int]]:
@@ -51,6 +53,7 @@ def score_invoice(truth: Estimate, invoice: Invoice | None) -> Score:
     is_total_exact = invoice is not None and invoice.total == truth.total
     is_total_proven = invoice is not None and invoice.is_total_proven
 
+    facts = {"vendor": truth.vendor, "issue_date": truth.issue_date, "invoice_number": truth.number}
     true_amounts = Counter((node.amount, bool(node.children)) for node in true_nodes)
     offered = Counter((node.amount, bool(node.children)) for node in nodes if node.is_proven)
 
@@ -64,4 +67,5 @@ def score_invoice(truth: Estimate, invoice: Invoice | None) -> Score:
         exact_count=sum(is_exact) + is_total_exact,
         wrong_proven_count=(offered - true_amounts).total() + (is_total_proven and not is_total_exact),
         is_flagged=not (is_total_proven and all(node.is_proven for node in nodes)),
+        misread_facts=tuple(name for name, true_fact in facts.items() if getattr(invoice, name, None) != true_fact),
     )

@@ -17,7 +17,7 @@ from rowledger.reading.paper.page import Box, Page, Word, is_figure
 from rowledger.reading.paper.straighten import LONG_SIDE, Pixels, Transform, ink_of, mapped, straighten
 
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[.,]+ ?\d{3})+(?![\d,]|\.\d)")
-_FIGURE_THEN_TEXT = re.compile(r"\W?\d[\d,. ]*[^\d,. 年月-]")
+_FIGURE_THEN_TEXT = re.compile(r"\W?\d[\d,. ]*[^\W\d年月]")
 # Each second look at a figure: blur as a share of its height, margin likewise, and horizontal stretch.
 _LOOKS = ((0.0, 0.2, 1.5), (0.0, 0.08, 1.2), (0.05, 0.2, 1.15), (0.075, 0.3, 1.5))
 
@@ -47,7 +47,7 @@ def _words(ocr: Ocr, page: Pixels, box: Box, height: float) -> list[Word]:
     text, confidence = ocr.read(_crop(page, box, height, 0.25), stretch=1.15)
     if confidence < 0.35 or not any(char.isalnum() or char in "〃※*▲△-" for char in text):
         return []
-    if _FIGURE_THEN_TEXT.match(text):
+    if _FIGURE_THEN_TEXT.match(_tidy(text)):
         inked = np.flatnonzero(ink_of(page[_region(box)]).sum(axis=0) > 0.15 * height)
         gaps = np.diff(inked)
         if gaps.size and gaps.max() > 0.6 * height:
@@ -61,7 +61,7 @@ def _without_seals(picture: Pixels) -> Pixels:
     """The picture in grey. A red seal over the vendor's name is wiped; red figures, which are lower, stay."""
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     red = picture[..., 0]
-    is_red = (cv2.subtract(red, picture[..., 1]) > 40).astype(np.uint8)
+    is_red = (red > 1.22 * picture[..., 1] + 8).astype(np.uint8)
     for box in _blobs(cv2.morphologyEx(is_red, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))):
         if all(0.025 < side / max(grey.shape) < 0.13 for side in (box.width, box.height)):
             region = _region(_grown(box, 4, 4))

@@ -57,10 +57,12 @@ def _sheet(grey: Pixels) -> tuple[Transform, tuple[int, int]]:
     outlines, _ = cv2.findContours(bright, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if outlines:
         hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
-        quad = cv2.approxPolyDP(hull, 0.015 * cv2.arcLength(hull, True), True)[:, 0]
+        # The smallest four-sided figure around it restores a corner that lies outside the frame.
+        quad = cv2.approxPolyN(hull, 4).reshape(-1, 2) if len(hull) > 4 else hull[:, 0]
         outside = cv2.dilate(cv2.fillConvexPoly(np.zeros_like(small), quad, 1), np.ones((7, 7), np.uint8)) == 0
         # A shadow's edge is no edge of the sheet: there is print beyond it.
-        cuts_print = ((small < 0.8 * blank) & outside).sum() > 0.01 * outside.sum()
+        is_print = small < 0.8 * blank
+        cuts_print = (is_print & outside).sum() > 0.01 * is_print.sum()
         if len(quad) == 4 and 0.2 < cv2.contourArea(quad) / small.size < 0.97 and not cuts_print:
             clockwise = quad[np.argsort(np.arctan2(*(quad - quad.mean(axis=0)).T[::-1]))]
             corners = ((clockwise + 0.5) / scale).astype(np.float32)
@@ -99,8 +101,8 @@ def _levelling(page: Pixels) -> Transform:
 
     turn = turned(max(np.arange(-45, 45, 0.5), key=either_way))
     x, y = mapped(turn, points).T
-    tilt, fan = _peak(lambda a, b: _sharpness((y + a * x) / (1 + b * x / LONG_SIDE), 2), (0.0, 0.0))
-    lean, taper = _peak(lambda a, b: _sharpness((x + a * y) / (1 + b * y / LONG_SIDE), 2), (-tilt, 0.0))
+    tilt, fan = _peak(lambda a, b: (y + a * x) / (1 + b * x / LONG_SIDE), (0.0, 0.0))
+    lean, taper = _peak(lambda a, b: (x + a * y) / (1 + b * y / LONG_SIDE), (-tilt, 0.0))
     keystone = np.array([[1, lean, 0], [tilt, 1, 0], [fan / LONG_SIDE, taper / LONG_SIDE, 1]])
     return _shift(centre) @ keystone @ turn @ _shift(-centre)  # type: ignore[no-any-return]
 
@@ -111,11 +113,16 @@ def _sharpness(positions: NDArray[Any], step: int) -> float:
     return float(np.square(counts[2:] - counts[:-2]).sum())
 
 
-def _peak(sharpness: Callable[[float, float], float], plain: tuple[float, float]) -> tuple[float, float]:
+def _peak(positions: Callable[[float, float], NDArray[Any]], plain: tuple[float, float]) -> tuple[float, float]:
     """The slope and convergence that are sharpest, searched from coarse to fine; `plain` unless clearly better."""
     best = plain
-    for slope_step, fan_step, reach in ((0.006, 0.04, 7), (0.002, 0.012, 3), (0.0005, 0.004, 3)):
+    for slope_step, fan_step, reach, grain in (
+        (0.02, 0.06, 8, 10),
+        (0.006, 0.025, 3, 4),
+        (0.002, 0.01, 3, 2),
+        (0.0005, 0.004, 3, 2),
+    ):
         steps = range(-reach, reach + 1)
-        near = [(best[0] + i * slope_step, best[1] + j * fan_step) for i in steps for j in steps]
-        best = max(near, key=lambda point: sharpness(*point))
-    return best if sharpness(*best) > 1.15 * sharpness(*plain) else plain
+        near = [(best[0] + i * slope_step, best[1] + j * fan_step) for i in steps for j in steps if abs(j) < 6]
+        best = near[int(np.argmax([_sharpness(positions(*point), grain) for point in near]))]
+    return best if _sharpness(positions(*best), 2) > 1.15 * _sharpness(positions(*plain), 2) else plain
