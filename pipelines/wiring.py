@@ -6,6 +6,7 @@ from contextlib import suppress
 import dagster as dg
 
 import assets
+from assets.paper import evaluate_paper
 from pipelines.history import problems_of
 from resources.executor import Executor, open_executor
 from resources.inputs import InputFolder
@@ -46,7 +47,7 @@ def build_definitions(
     return dg.Definitions(
         assets=dg.load_assets_from_package_module(assets),
         asset_checks=dg.load_asset_checks_from_package_module(assets),
-        jobs=[job],
+        jobs=[job, evaluate_paper],
         schedules=[nightly],
         sensors=[_new_files_sensor(store, is_on=schedule.on_new_files)],
         resources={"run": _run_resource(store, overrides, progress or Progress()), "executor": _executor},

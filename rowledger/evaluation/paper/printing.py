@@ -38,7 +38,9 @@ class Look:
 def choose_look(random: Random) -> Look:
     fonts = japanese_fonts()
     if not fonts:
-        raise RowledgerError("no Japanese font was found: install the IPAex fonts (Debian: fonts-ipaexfont and fonts-ipafont-gothic)")
+        raise RowledgerError(
+            "no Japanese font was found: install the IPAex fonts (Debian: fonts-ipaexfont and fonts-ipafont-gothic)"
+        )
     rules: tuple[Rules, ...] = ("grid", "grid", "level", "stripes")
     return Look(
         # Drawn as a share, so that the rest of a document is the same whichever fonts are installed.

@@ -1,0 +1,43 @@
+from dataclasses import replace
+from functools import partial
+
+import dagster as dg
+import pytest
+
+from assets import paper
+from rowledger.evaluation.paper import matrix
+from rowledger.evaluation.paper.matrix import Attempt
+from rowledger.records import Invoice
+
+
+def failed_checks(monkeypatch, spoil):
+    """The reader is replaced by one that returns the truth, as `spoil` changes it."""
+
+    def attempt(sample):
+        truth = sample.truth
+        invoice = Invoice(document_id="d", tenant_id="", currency="JPY", tables=(), total=truth.total, tree=truth.tree)
+        return spoil(Attempt(invoice, seconds=1))
+
+    monkeypatch.setattr(paper, "run_trials", partial(matrix.run_trials, attempt))
+    config = paper.PaperTrials(seeds=[1], layouts=["indented"], qualities=["clean"])
+    result = dg.materialize([paper.reading_scores], run_config=dg.RunConfig({"paper__reading_scores": config}))
+    return {check.check_name for check in result.get_asset_check_evaluations() if not check.passed}
+
+
+def with_total(attempt, **fields):
+    return replace(attempt, invoice=attempt.invoice.model_copy(update={"total": 1, **fields}))
+
+
+MISSED = {"clean_and_rescanned_are_perfect", "enough_cells_are_perfect"}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "failed"),
+    [
+        pytest.param(lambda attempt: replace(attempt, seconds=99), {"pages_are_read_in_time"}, id="right but slow"),
+        pytest.param(partial(with_total, is_total_proven=False), MISSED, id="a flagged miss"),
+        pytest.param(with_total, {*MISSED, "no_wrong_amount_is_proven"}, id="a silent miss"),
+    ],
+)
+def test_each_check_fails_for_its_own_fault(font, monkeypatch, spoil, failed):
+    assert failed_checks(monkeypatch, spoil) == failed
