@@ -33,6 +33,11 @@ def every_line_has_a_result(run: Run, executor: Executor) -> Offenders:
     return run.database.records("checks/lines_without_result")
 
 
+def no_unproven_row_is_accepted(run: Run, executor: Executor) -> Offenders:
+    """Only a reviewer, who sees the page, can accept a row whose amount may be misread."""
+    return run.database.records("checks/unproven_rows_accepted")
+
+
 def every_accepted_line_adds_up(run: Run, executor: Executor) -> Offenders:
     """The rows linked to an accepted line come to its amount exactly, under a tax rule that the invoice allows."""
     database = run.database
@@ -80,5 +85,6 @@ INTEGRITY_CHECKS: tuple[Callable[[Run, Executor], Offenders], ...] = (
     no_row_is_linked_twice,
     every_link_exists,
     every_line_has_a_result,
+    no_unproven_row_is_accepted,
     every_accepted_line_adds_up,
 )

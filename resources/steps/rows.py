@@ -52,5 +52,9 @@ def _read(invoices: list[tuple[str, str]]) -> Inserts:
                 heading=row.heading,
                 cells=table.rows[row.row_idx],
                 page=place and place.page,
+                is_proven=row.is_proven,
+                repairs=[
+                    f"{fix.read} → {fix.repaired} by {fix.reason}" for fix in invoice.repairs if fix.row == row.key
+                ],
             )
     return inserts

@@ -45,7 +45,7 @@ CREATE TABLE internal.readings (
 CREATE TABLE internal.invoice_rows (
     tenant_id VARCHAR, document_id VARCHAR, table_idx INTEGER, row_idx INTEGER, role VARCHAR, text VARCHAR,
     amount DECIMAL(38, 6), quantity DECIMAL(38, 6), unit_price DECIMAL(38, 6), rate_pct DECIMAL(38, 6),
-    heading VARCHAR, cells VARCHAR[], page INTEGER
+    heading VARCHAR, cells VARCHAR[], page INTEGER, is_proven BOOLEAN, repairs VARCHAR[]
 );
 
 -- Reviewers' answers for a document: a JSON object of [table_idx, row_idx] lists by journal_idx.

@@ -46,6 +46,8 @@ VALUES
 ('quantity', 'The row''s quantity, as printed.'),
 ('unit_price', 'The row''s unit price, as printed.'),
 ('cells', 'The row''s cells, as printed.'),
+('is_proven', 'False if the row was read from a PDF or an image and no arithmetic confirms its amount.'),
+('repairs', 'Each misread figure that arithmetic put right: as read, as repaired, and by which check.'),
 ('page', 'The page that the row is on, from 1; NULL if the file does not say.'),
 ('basis', 'What paired them: id, number, total (with vendor and date) or rows (with vendor and date).'),
 ('candidates', 'Up to three near misses, the nearest first.'),

@@ -88,6 +88,7 @@ def test_the_sensor_waits_until_the_folder_stands_still(folder, store):
         ),
         ("INSERT INTO internal.links VALUES ('a', 'a-3', 3, 0, 99, 'ambiguous', 1, 'solver')", "every_link_exists"),
         ("DELETE FROM internal.links WHERE document_id = 'a-0' AND row_idx = 1", "every_accepted_line_adds_up"),
+        ("UPDATE internal.invoice_rows SET is_proven = false WHERE row_idx = 2", "no_unproven_row_is_accepted"),
         ("DELETE FROM internal.line_results WHERE document_id = 'a-0'", "every_line_has_a_result"),
     ],
 )
