@@ -17,7 +17,7 @@ from rowledger.reading.journals.codes import Codes
 from rowledger.reading.journals.columns import MissingColumnError
 from rowledger.reading.journals.formats import read_journal, recognise
 from rowledger.reading.options import ReadOptions
-from rowledger.reading.paper import is_paper, read_paper
+from rowledger.reading.paper import SecondOpinion, is_paper, read_paper
 from rowledger.reading.paper.files import MAX_BYTES as MAX_PAPER_BYTES
 from rowledger.reading.sheets import Sheet, csv_sheet, parquet_sheet, workbook_sheets
 from rowledger.reading.text import decode
@@ -33,7 +33,12 @@ _SUFFIXES = {
 
 
 def read_file(
-    name: str, source: bytes | BinaryIO, options: ReadOptions | None = None, *, codes: Codes | None = None
+    name: str,
+    source: bytes | BinaryIO,
+    options: ReadOptions | None = None,
+    *,
+    codes: Codes | None = None,
+    vision: SecondOpinion | None = None,
 ) -> Iterator[Input]:
     """Read a file of any supported kind, from bytes or a seekable stream; JSON Lines and CSV are read lazily.
 
@@ -42,14 +47,16 @@ def read_file(
     """
     stream = io.BytesIO(source) if isinstance(source, bytes) else source
     try:
-        yield from _read(name, stream, options or ReadOptions(), codes or {})
+        yield from _read(name, stream, options or ReadOptions(), codes or {}, vision)
     except MissingColumnError as error:
         raise InputError(f"{name}: {error}") from None
     except InputError as error:
         yield RejectedInput(source_file=name, reason=str(error))
 
 
-def _read(name: str, stream: BinaryIO, options: ReadOptions, codes: Codes) -> Iterator[Input]:
+def _read(
+    name: str, stream: BinaryIO, options: ReadOptions, codes: Codes, vision: SecondOpinion | None
+) -> Iterator[Input]:
     match _kind(name, stream):
         case "jsonl":
             yield from read_invoice_lines(name, stream, options)
@@ -63,7 +70,8 @@ def _read(name: str, stream: BinaryIO, options: ReadOptions, codes: Codes) -> It
             yield read_markdown(name, decode(_whole(stream, limits.MAX_MARKUP_BYTES), options.encoding), options)
         case "paper":
             shared = {key: getattr(options.paper, key) or getattr(options, key) for key in ("currency", "date_order")}
-            yield from read_paper(name, _whole(stream, MAX_PAPER_BYTES), options.paper.model_copy(update=shared))
+            paper = options.paper.model_copy(update=shared)
+            yield from read_paper(name, _whole(stream, MAX_PAPER_BYTES), paper, vision=vision)
         case "workbook":
             yield from _read_sheets(name, workbook_sheets(_whole(stream)), options, codes)
         case "parquet":

@@ -11,17 +11,20 @@ from rowledger.reading.journals.codes import Codes, read_codes
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.pairing import Pairing, pair
 from rowledger.reading.pairing.repeats import position, set_aside
+from rowledger.reading.paper import SecondOpinion
 from rowledger.reading.tenants import CODES_FILE, Tenants, is_input
 from rowledger.records import Invoice, JournalLine, RejectedInput
 
 
-def read_folder(path: str | PathLike[str], options: ReadOptions | None = None) -> Pairing:
+def read_folder(
+    path: str | PathLike[str], options: ReadOptions | None = None, *, vision: SecondOpinion | None = None
+) -> Pairing:
     """Read every file under a folder, and pair each tenant's vouchers with its invoices.
 
     Raises InputError if the folder is missing or a journal lacks a required column.
     """
     options = options or ReadOptions()
-    records = _records(Path(path), options)
+    records = _records(Path(path), options, vision)
     keys = [(each.source_file, each.tenant_id, each.document_id) for each in records if isinstance(each, Invoice)]
     tenants = Tenants(keys, options.tenant)
     result = Pairing()
@@ -50,7 +53,7 @@ def read_folder(path: str | PathLike[str], options: ReadOptions | None = None) -
     return result
 
 
-def _records(folder: Path, options: ReadOptions) -> list[Input]:
+def _records(folder: Path, options: ReadOptions, vision: SecondOpinion | None) -> list[Input]:
     if not folder.is_dir():
         raise InputError(f"the input folder {folder} does not exist")
 
@@ -65,7 +68,8 @@ def _records(folder: Path, options: ReadOptions) -> list[Input]:
         if file.is_file() and is_input(name):
             try:
                 with file.open("rb") as stream:
-                    records += read_file(name, stream, options, codes=codes_in(PurePosixPath(name).parent))
+                    codes = codes_in(PurePosixPath(name).parent)
+                    records += read_file(name, stream, options, codes=codes, vision=vision)
             except OSError as error:
                 records.append(RejectedInput(source_file=name, reason=f"cannot be read: {error.strerror}"))
     return records

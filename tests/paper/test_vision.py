@@ -14,6 +14,7 @@ from rowledger.evaluation.paper.judge import attempt_vision
 from rowledger.evaluation.paper.matrix import cells_of, run_trials
 from rowledger.evaluation.paper.wear import Quality
 from rowledger.reading.paper import PaperOptions, read_paper
+from rowledger.reading.paper.vision import Vision
 from rowledger.tables import read_tables
 from tests.agents.scripted import Say, model_server  # noqa: F401
 
@@ -49,7 +50,7 @@ def illegible(print_pdf):
 def read(data, cache_dir=None, stages=2, **client_options):
     options = PaperOptions(vision_model=MODEL, vision_stages=stages, cache_dir=cache_dir)
     with ModelClient(ClientOptions(**client_options), cache_dir and cache_dir / "replies") as client:
-        (invoice,) = read_paper("a.pdf", data, options, client=client)
+        (invoice,) = read_paper("a.pdf", data, options, vision=Vision(lambda: client))
     return invoice
 
 
@@ -92,6 +93,14 @@ def test_a_figure_that_stage_two_bent_to_fit_the_sum_is_flagged(server, illegibl
     server.script = [{"markdown": MARKDOWN["markdown"].replace("11,000", "17,000")}, bills()]
 
     assert items(read(illegible))[1] == (11000, False)
+
+
+def test_a_model_may_not_correct_what_a_text_layer_prints(server, print_pdf):
+    server.script = [MARKDOWN, bills()]
+    rows = ["クロス|12|1,250|16,000", "処分|||11,000", "小計|||26,000", "消費税|||2,600", "合計|||28,600"]
+
+    assert (15000, True) not in items(read(print_pdf(("A-17", rows))))
+    assert len(server.requests) == 2
 
 
 def test_a_file_that_is_proven_offline_is_not_sent(server, print_pdf, rows):

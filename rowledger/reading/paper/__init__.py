@@ -1,16 +1,16 @@
 """PDFs, scans, faxes and photos to invoices whose amounts are proven or flagged."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from rowledger.errors import InputError
 from rowledger.reading.paper.files import MAX_BYTES, is_paper, page_image
 from rowledger.reading.paper.options import PaperOptions
 from rowledger.records import Invoice
 
-if TYPE_CHECKING:
-    from rowledger.agents.client import ModelClient
+__all__ = ["PaperOptions", "SecondOpinion", "is_paper", "page_image", "read_paper"]
 
-__all__ = ["PaperOptions", "is_paper", "page_image", "read_paper"]
+SecondOpinion = Callable[[str, bytes, list[Invoice], PaperOptions], list[Invoice]]
+"""From a file's name, bytes and offline reading to the reading that stands. `vision.Vision` is one."""
 
 
 def read_paper(
@@ -19,11 +19,11 @@ def read_paper(
     options: PaperOptions | None = None,
     *,
     tenant: str = "",
-    client: "ModelClient | None" = None,
+    vision: SecondOpinion | None = None,
 ) -> list[Invoice]:
     """The invoices in a PDF or an image. Raises InputError, with the cause, for a file that cannot be read.
 
-    `options.vision_model` is asked through `client`, and never without one, since the client holds the spending cap.
+    `options.vision_model` is asked through `vision`, and never without it, since it holds the spending cap.
     """
     # Imported here because the readers' settings hold PaperOptions, and these steps use the readers.
     from rowledger.reading.paper.cache import cached_outcome
@@ -34,10 +34,8 @@ def read_paper(
         raise InputError(f"the file is too large: over {MAX_BYTES // 2**20} MB")
     outcome = cached_outcome(data, options)
     invoices = list(outcome.invoices)
-    if client and options.vision_model and (outcome.is_illegible or 0 <= proven_share(invoices) < 1):
-        from rowledger.reading.paper.vision import second_opinion
-
-        invoices = second_opinion(name, data, invoices, options, options.vision_model, client)
+    if vision and options.vision_model and (outcome.is_illegible or 0 <= proven_share(invoices) < 1):
+        invoices = vision(name, data, invoices, options)
     if not invoices:
         raise InputError(outcome.error)
     return [invoice.model_copy(update={"source_file": name, "tenant_id": tenant}) for invoice in invoices]

@@ -79,8 +79,8 @@ def _grid(page: int, rows: list[list[str]], header: list[str] | None = None) -> 
     return Grid(sheet, [(0, 0)] * len(rows[0]), [cells(row) for row in rows], cells(header) if header else None)
 
 
-def checked_invoice(bill: Bill, page_count: int, markdown: str | None, usual_currency: str | None) -> Invoice:
-    """With `markdown`, an amount that it does not hold stays unproven: a model can bend digits to fit a sum."""
+def checked_invoice(bill: Bill, page_count: int, text: str | None, usual_currency: str | None) -> Invoice:
+    """With the pages' `text`, an amount that it lacks stays unproven: a model can bend digits to fit a sum."""
     currency = bill.currency.upper() if is_currency(bill.currency) else usual_currency
     decimals = currency_decimals(currency) if currency else 2
     grids = [
@@ -112,9 +112,9 @@ def checked_invoice(bill: Bill, page_count: int, markdown: str | None, usual_cur
     grids.append(foot)
     checks = [check for root in roots for branch in root.walk() for check in branch.checks()]
     account = closed_account(grids, roots, checks, [tax for tax in taxes if tax.value], decimals)
-    if markdown is not None:
-        printed = set(map(_digits, re.findall(r"\d(?:[\d,.']| (?=\d{3}\b))*", _narrow(markdown))))
-        printed |= set(map(_digits, _narrow(markdown).split()))
+    if text is not None:
+        printed = set(map(_digits, re.findall(r"\d(?:[\d,.']| (?=\d{3}\b))*", _narrow(text))))
+        printed |= set(map(_digits, _narrow(text).split()))
         invented = {f for check in account.checks for f in check.figures if _digits(f.cell.text) not in printed}
         account.proven -= {f for check in account.checks if invented & set(check.figures) for f in check.figures}
     facts = Facts(

@@ -1,19 +1,21 @@
 """Reading with a vision model: pages to Markdown and Markdown to a tree, or pages to a tree at once."""
 
 import hashlib
-import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from rowledger.agents.calls import CallError, Message, Model
+from rowledger.agents.calls import Call, CallError, Message, Model
 from rowledger.agents.client import ModelClient, Session
 from rowledger.errors import InputError
 from rowledger.reading.paper.bills import Bills, checked_invoice
-from rowledger.reading.paper.files import count_pages, page_image
+from rowledger.reading.paper.files import count_pages, is_pdf, page_image
+from rowledger.reading.paper.layout import page_text
 from rowledger.reading.paper.offline import proven_share
 from rowledger.reading.paper.options import PaperOptions
+from rowledger.reading.paper.text_layer import text_pages
 from rowledger.records import Invoice
 
 _TRANSCRIBE = """\
@@ -45,8 +47,8 @@ class Seen:
     invoices: list[Invoice]
 
 
-def read_with_vision(data: bytes, options: PaperOptions, model: Model, session: Session) -> Seen:
-    """Raises CallError if the model gives no usable answer."""
+def read_with_vision(data: bytes, options: PaperOptions, model: Model, session: Session, exact_text: str = "") -> Seen:
+    """Raises CallError if the model gives no usable answer. A figure not in `exact_text`, if given, stays unproven."""
     images = [page_image(data, page + 1) for page in range(count_pages(data))]
     folder = options.cache_dir and options.cache_dir / "vision" / hashlib.sha256(data).hexdigest()
     markdown = None
@@ -66,7 +68,7 @@ def read_with_vision(data: bytes, options: PaperOptions, model: Model, session: 
         shown = Message("user", markdown) if markdown else Message("user", "The pages, from 1:", tuple(images))
         bills = session.ask(model, [Message("system", _STRUCTURE), shown], Bills, role="structurer")
     _store(folder, "stage-two.json" if markdown else "one-stage.json", bills.model_dump_json(indent=1))
-    invoices = [checked_invoice(bill, len(images), markdown, options.currency) for bill in bills.bills]
+    invoices = [checked_invoice(bill, len(images), exact_text or markdown, options.currency) for bill in bills.bills]
     return Seen(markdown, bills, [invoice for invoice in invoices if invoice.tree])
 
 
@@ -76,15 +78,34 @@ def _store(folder: Path | None, name: str, text: str) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def second_opinion(
-    name: str, data: bytes, offline: list[Invoice], options: PaperOptions, model: Model, client: ModelClient
-) -> list[Invoice]:
-    """The model's reading if more of it is proven, else the offline one."""
-    try:
-        seen = read_with_vision(data, options, model, client.session(options.max_seconds))
-    except CallError as error:
-        if not offline:
-            raise InputError(f"it could not be read offline, and the vision model failed ({error})") from error
-        logging.getLogger(__name__).warning("%s keeps its offline reading: the vision model failed (%s)", name, error)
-        return offline
-    return max(offline, seen.invoices, key=proven_share) if len(seen.invoices) >= len(offline) else offline
+class Vision:
+    """Gives second opinions from any thread, and keeps what they took. `connect` is called when one is needed."""
+
+    def __init__(self, connect: Callable[[], ModelClient]) -> None:
+        self._connect = connect
+        self.calls: list[Call] = []
+        self.failures: dict[str, CallError] = {}
+        """By file name."""
+
+    def __call__(self, name: str, data: bytes, offline: list[Invoice], options: PaperOptions) -> list[Invoice]:
+        """The model's reading if more of it is proven, else the offline one."""
+        if options.vision_model is None:
+            return offline
+        session = self._connect().session(options.max_seconds)
+        try:
+            seen = read_with_vision(data, options, options.vision_model, session, _exact_text(data) if offline else "")
+        except CallError as error:
+            self.failures[name] = error
+            if not offline:
+                raise InputError(f"it could not be read offline, and the vision model failed ({error})") from error
+            return offline
+        finally:
+            self.calls.extend(session.calls)
+        return max(offline, seen.invoices, key=proven_share) if len(seen.invoices) >= len(offline) else offline
+
+
+def _exact_text(data: bytes) -> str:
+    """What is printed, if every page has a text layer to be trusted. A model may not correct a vendor's misprint."""
+    layers = text_pages(data, count_pages(data)) if is_pdf(data) else [None]
+    exact = [page_text(page) for page in layers if page and page.is_exact]
+    return "\n".join(exact) if len(exact) == len(layers) else ""
