@@ -1,0 +1,100 @@
+"""One tenant's model, and its training."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date
+from operator import attrgetter, itemgetter
+
+from pydantic import BaseModel, Field
+
+from rowledger.documents import Document
+from rowledger.learning.cues import cues_of
+from rowledger.matching.prior import Habit
+from rowledger.reading.vendors import vendor_key
+from rowledger.records import JournalLine
+from rowledger.results import Labelled, Status
+from rowledger.suggesting.coder import Coder, Weights, shares
+from rowledger.suggesting.practice import SORTS_BY_ACCOUNT, SORTS_BY_DEPARTMENT, Practice, item_lines, observe
+from rowledger.tables.rows import Role, Row
+
+_TENANT_WIDE = 0.2
+"""How many invoices' worth the tenant's practice with all its vendors says about one of them."""
+
+
+class Model(BaseModel):
+    """What a tenant's labels teach. `model_dump_json` stores it, and `model_validate_json` loads it."""
+
+    accounts: Coder = Field(default_factory=Coder)
+    departments: Coder = Field(default_factory=Coder)
+    tenant: Practice = Field(default_factory=Practice)
+    vendors: dict[str, Practice] = {}
+    payable: str = ""
+    """The account on the other side of the latest voucher that named one."""
+
+    def learn(self, document: Document, labelled: Labelled) -> None:
+        """Take the next invoice in time. Of its links, only the accepted ones teach."""
+        self.payable = next((line.offset_account for line in document.lines if line.offset_account), self.payable)
+        if not (booked := item_lines(document, labelled)):
+            return
+        vendor, observed = vendor_of(document.invoice.vendor), observe(document, labelled)
+        self.vendors.setdefault(vendor, Practice()).learn(observed)
+        self.tenant.learn(observed)
+        habit = max(observed.get("habit", {Habit.BY_BOTH: 1.0}).items(), key=itemgetter(1))[0]
+        items = {row.key: row for row in document.reading.rows if row.role is Role.ITEM}
+        links = []
+        for line, result in booked:
+            sizes = {key: size_of(items[key]) for key in result.answer}
+            accepted = [link.key for link in result.links if link.status is Status.ACCEPTED]
+            links += [(cues_of(items[key], vendor), line, sizes[key] / sum(sizes.values())) for key in accepted]
+        for coder, label, is_sorted in (
+            (self.accounts, attrgetter("account_item_name"), habit in SORTS_BY_ACCOUNT),
+            (self.departments, attrgetter("section_name"), habit in SORTS_BY_DEPARTMENT),
+        ):
+            # A line merged by department owes its account to a row only as far as its amount is that row's.
+            rows = [(cues, label(line), 1.0 if is_sorted else share) for cues, line, share in links]
+            coder.learn(vendor, _by_size([line for line, _ in booked], label), rows)
+
+    def answers(self, vendor: str, question: str) -> Weights:
+        """The probability of each answer to a question of `Practice`."""
+        weights = dict(self.vendors[vendor].evidence.get(question, {})) if vendor in self.vendors else {}
+        for answer, share in shares(self.tenant.evidence.get(question, {})).items():
+            weights[answer] = weights.get(answer, 0.0) + _TENANT_WIDE * share
+        return shares(weights)
+
+    def usually(self, vendor: str, question: str, default: str = "") -> str:
+        answers = self.answers(vendor, question)
+        return max(answers, key=answers.__getitem__, default=default)
+
+    def deductible_pct(self, vendor: str) -> str:
+        """The share of the tax that may be deducted, if this vendor's tax codes have named one."""
+        own = self.vendors[vendor].evidence.get("deductible", {}) if vendor in self.vendors else {}
+        return max(own, key=own.__getitem__, default="")
+
+
+def size_of(row: Row) -> float:
+    """The row's amount as a weight."""
+    return abs(float(row.amount or 0))
+
+
+def vendor_of(name: str) -> str:
+    """One key for a vendor's spellings. Books may know a vendor by a bare code."""
+    return vendor_key(name) or name.strip()
+
+
+def by_age(books: Iterable[tuple[Document, Labelled]]) -> list[tuple[Document, Labelled]]:
+    """Oldest first, after those without a date."""
+    return sorted(books, key=lambda each: (each[0].invoice.issue_date or date.min, each[0].invoice.document_id))
+
+
+def train(books: Sequence[tuple[Document, Labelled]]) -> Model:
+    """Train on one tenant's labelled documents, in any order."""
+    model = Model()
+    for document, labelled in by_age(books):
+        model.learn(document, labelled)
+    return model
+
+
+def _by_size(lines: Sequence[JournalLine], label: Callable[[JournalLine], str]) -> Weights:
+    sizes: Weights = {}
+    for line in lines:
+        sizes[label(line)] = sizes.get(label(line), 0.0) + 1 + float(abs(line.amount)) ** 0.5
+    return shares(sizes)
