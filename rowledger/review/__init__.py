@@ -1,0 +1,1 @@
+"""Review of open lines: the decisions, the order of the queue, the audit and the page."""

@@ -1,0 +1,112 @@
+// The invoice's side of the page. Its rows are built once, and only repainted as the picks change.
+import { $, address, element, joined } from "./tools.js";
+import { say } from "./words.js";
+
+const NUMBER = /^[\s¥$€£△▲(+−-]*\d[\d,.\s]*[円%)]?$/;
+const plain = (text) => text.normalize("NFKC").toLowerCase();
+
+export const hueOf = (position) => (215 + position * 137.5) % 360;
+
+export class Sheet {
+  constructor(invoice, onPick) {
+    this.invoice = invoice;
+    this.rows = new Map();
+    this.cursor = null;
+    const linkable = new Set(invoice.linkable.map(String));
+    const tables = invoice.tables.map((table, tableIdx) => {
+      const header = table.header && element("tr", {}, ...["", ...table.header].map((name) => element("th", {}, name)));
+      const rows = table.rows.map((cells, rowIdx) => {
+        const key = `${tableIdx},${rowIdx}`;
+        const mark = element("td", {}, element("span", { className: "badge" }), element("b", {}));
+        const row = element("tr", {}, mark, ...cells.map(cell));
+        row.dataset.row = key;
+        if (linkable.has(key)) {
+          row.className = "linkable";
+          row.onclick = (event) => onPick(key, event.shiftKey);
+          this.rows.set(key, { node: row, text: plain(cells.join(" ")), place: table.places[rowIdx] });
+        }
+        return row;
+      });
+      return element("table", {}, element("thead", {}, header), element("tbody", {}, ...rows));
+    });
+    $("facts").replaceChildren(
+      element("h1", {}, invoice.vendor || invoice.document_id),
+      element("small", {}, joined(invoice.tenant_id, invoice.document_id, invoice.issue_date, invoice.currency)),
+      element("small", {}, ...Object.keys(invoice.files).map((name) => this.link(name))),
+    );
+    $("search").value = "";
+    $("tables").replaceChildren(...tables);
+    $("tables").scrollTop = 0;
+    this.moveTo(this.shown()[0]);
+  }
+
+  link(name) {
+    const { files, source_file, line_number } = this.invoice;
+    const text = name === source_file && line_number ? say("sourceLine", name, line_number) : name;
+    return element("a", { href: address("source", { sha256: files[name], name }) }, text);
+  }
+
+  shown() {
+    return [...this.rows.keys()].filter((key) => !this.rows.get(key).node.hidden);
+  }
+
+  filter(text) {
+    const words = plain(text).split(/\s+/).filter(Boolean);
+    for (const { node, text } of this.rows.values()) node.hidden = !words.every((word) => text.includes(word));
+    this.moveTo(this.shown()[0]);
+  }
+
+  step(by) {
+    const keys = this.shown();
+    this.moveTo(keys[keys.indexOf(this.cursor) + by] ?? this.cursor);
+  }
+
+  between(first, second) {
+    const keys = this.shown();
+    const [from, to] = [keys.indexOf(first), keys.indexOf(second)].sort((a, b) => a - b);
+    return keys.slice(Math.max(from, 0), to + 1);
+  }
+
+  moveTo(key) {
+    this.rows.get(this.cursor)?.node.classList.remove("cursor");
+    this.cursor = key;
+    const row = this.rows.get(key);
+    row?.node.classList.add("cursor");
+    this.showPlace(row?.place);
+    row?.node.scrollIntoView({ block: "nearest" });
+  }
+
+  showPlace(place) {
+    const { files, source_file } = this.invoice;
+    $("paper").hidden = !place || !files[source_file];
+    if ($("paper").hidden) return;
+    const image = $("paper").querySelector("img");
+    const source = address("page", { sha256: files[source_file], page: place.page });
+    const [left, top, right, bottom] = (place.box ?? [0, 0, 0, 0]).map((share) => share * 100);
+    Object.assign($("box").style, { left: `${left}%`, top: `${top}%`, width: `${right - left}%`, height: `${bottom - top}%` });
+    const centre = () => ($("paper").scrollTop = $("box").offsetTop - $("paper").clientHeight / 2);
+    image.onload = centre;
+    // An extractor's output knows its pages, but holds no picture of them.
+    image.onerror = () => ($("paper").hidden = true);
+    if (image.getAttribute("src") !== source) image.src = source;
+    else if (image.complete && !image.naturalWidth) image.onerror();
+    centre();
+  }
+
+  // `owners` has the position of each linked row's line.
+  paint(owners, current, doubtful) {
+    for (const [key, { node }] of this.rows) {
+      const owner = owners.get(key);
+      const [badge, doubt] = node.firstChild.children;
+      node.classList.toggle("linked", owner !== undefined);
+      node.classList.toggle("picked", owner === current);
+      node.style.setProperty("--hue", hueOf(owner ?? 0));
+      badge.textContent = owner === undefined ? "" : owner + 1;
+      doubt.textContent = owner === current && doubtful.has(key) ? " ?" : "";
+    }
+  }
+}
+
+function cell(text) {
+  return element("td", { className: NUMBER.test(plain(text)) ? "number" : "" }, text);
+}
