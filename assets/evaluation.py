@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 
 from assets.metadata import GROUP, describe, table
+from resources.decisions import score_reviews
 from resources.run import Run
 from resources.steps.evaluation import compare_with_gold, load_gold
 
@@ -27,6 +28,7 @@ def gold_labels(run: dg.ResourceParam[Run]) -> dg.MaterializeResult[None]:
 def scores(run: dg.ResourceParam[Run]) -> dg.MaterializeResult[None]:
     """Jaccard, precision and recall, for each source of truth and invoice size."""
     compare_with_gold(run)
+    score_reviews(run)
     return dg.MaterializeResult(metadata=describe(run.database, "scores"))
 
 
@@ -38,9 +40,11 @@ def scores(run: dg.ResourceParam[Run]) -> dg.MaterializeResult[None]:
     can_subset=True,
 )
 def check_scores(context: dg.AssetCheckExecutionContext, run: dg.ResourceParam[Run]) -> Iterator[dg.AssetCheckResult]:
-    """Gold counts where there is any, and else the back-test."""
+    """Gold counts where there is any, else the audit, else the back-test; the queue holds the hard cases, and never."""
     every = run.database.records("queries/scores")
-    source = min((each["source"] for each in every), key=lambda name: (name == "back-test", name != "gold"), default="")
+    source = next(
+        (name for name in ("gold", "audit", "back-test") if any(each["source"] == name for each in every)), ""
+    )
     own = [each for each in every if each["source"] == source]
     for metric in sorted(key.name for key in context.selected_asset_check_keys):
         yield _judged(run, metric, own)

@@ -18,7 +18,7 @@ from resources.steps.publishing import require_documents
     specs=[
         dg.AssetSpec(
             "row_links",
-            deps=["invoice_rows", "journal_lines"],
+            deps=["invoice_rows", "journal_lines", "review_decisions"],
             description="One record for each invoice row that a journal line was booked from, before it is checked.",
             group_name=GROUP,
         ),

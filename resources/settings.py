@@ -59,6 +59,12 @@ class Releases(Section):
     keep: int = Field(10, ge=2)
 
 
+class Training(Section):
+    split: Literal["time", "tenant"] = "time"
+    validation_share: float = Field(0.1, ge=0, lt=0.5)
+    test_share: float = Field(0.1, ge=0, lt=0.5)
+
+
 class Schedule(Section):
     cron: str = "0 2 * * *"
     timezone: str = "Asia/Tokyo"
@@ -88,12 +94,15 @@ class Settings(Section):
     execution: Execution = Execution()
     checks: Checks = Checks()
     releases: Releases = Releases()
+    training: Training = Training()
     schedule: Schedule = Schedule()
     alerts: Alerts = Alerts()
 
     def recorded(self) -> dict[str, Any]:
         """What a release keeps: the sections that shape its content, and none that may hold a secret."""
-        return self.model_dump(mode="json", exclude={"input", "execution", "checks", "releases", "schedule", "alerts"})
+        return self.model_dump(
+            mode="json", exclude={"input", "execution", "checks", "releases", "training", "schedule", "alerts"}
+        )
 
 
 def load_settings(path: Path, overrides: Overrides | None = None) -> Settings:

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil
 
+from resources.decisions import load_pairs
 from resources.executor import Executor
 from resources.packing import INVOICE, LINES, Inserts, code_version, column_amount, content_fingerprint, fingerprint
 from resources.run import Run
 from rowledger.errors import InputError
 from rowledger.reading import Pairing, ReadOptions, Tenants, pair
 from rowledger.records import JournalLine
+from rowledger.review.decisions import Decision
+from rowledger.review.pairs import apply_pairs
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +23,14 @@ class _Task:
     """Set on a tenant's last share, to mark the tenant as paired."""
     records: list[tuple[str, str]]
     options: ReadOptions
+    decisions: list[Decision]
 
 
 def pair_tenants(run: Run, executor: Executor) -> int:
     """Pair the tenants whose records changed, and say how many they were."""
     database, options = run.database, run.settings.reading
     _find_tenants(run)
+    decided = load_pairs(run)
     with database.transaction():
         todo = database.rows("steps/tenants_to_pair", salt=fingerprint(code_version(), options))
 
@@ -35,7 +40,9 @@ def pair_tenants(run: Run, executor: Executor) -> int:
             shares = max(1, ceil(invoice_count / run.settings.labelling.batch_size)) if is_self_contained else 1
             for share in range(shares):
                 records = database.rows("steps/tenant_records", tenant_id=tenant_id, shares=shares, share=share)
-                yield _Task(tenant_id, key if share == shares - 1 else None, records, options)
+                yield _Task(
+                    tenant_id, key if share == shares - 1 else None, records, options, decided.get(tenant_id, [])
+                )
             run.progress.advance(1)
 
     run.progress.start("Pairing vouchers", len(todo))
@@ -69,13 +76,14 @@ def _pair(task: _Task) -> Inserts:
     lines = [
         line.model_copy(update=own) for kind, packed in task.records if kind == "lines" for line in LINES.unpack(packed)
     ]
-    inserts = _stored(task.tenant_id, pair(invoices, lines, task.options))
+    with_pairs, reviewed = apply_pairs(invoices, lines, task.decisions)
+    inserts = _stored(task.tenant_id, pair(invoices, with_pairs, task.options), reviewed)
     if task.key:
         inserts.add("work.paired_tenants", tenant_id=task.tenant_id, key=task.key)
     return inserts
 
 
-def _stored(tenant_id: str, pairing: Pairing) -> Inserts:
+def _stored(tenant_id: str, pairing: Pairing, reviewed: set[str]) -> Inserts:
     inserts = Inserts()
     booked: dict[str, list[JournalLine]] = defaultdict(list)
     for line in pairing.lines:
@@ -102,7 +110,9 @@ def _stored(tenant_id: str, pairing: Pairing) -> Inserts:
             packed_lines=LINES.pack(lines),
         )
     for found in pairing.pairs:
-        inserts.add("internal.voucher_pairs", **vars(found))
+        inserts.add(
+            "internal.voucher_pairs", **vars(found) | ({"basis": "review"} if found.document_id in reviewed else {})
+        )
     for left in pairing.unpaired:
         candidates = [vars(near) | {"total": column_amount(near.total)} for near in left.candidates]
         inserts.add("internal.unpaired", **vars(left) | {"total": column_amount(left.total), "candidates": candidates})

@@ -1,0 +1,96 @@
+"""Removes a tenant from everything in a store. Each step can be repeated, so an erasure cut short is run again."""
+
+import shutil
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import duckdb
+from pydantic_core import to_json
+
+from resources.archive import Archive
+from resources.database import Database, literal, sql
+from resources.files import remove, replacing
+from resources.packing import fingerprint
+from resources.reviewing import decision_log
+from resources.settings import load_settings
+from resources.store import COVERAGE, DATASET, MANIFEST, Release, Store
+from resources.suggesters import Suggesters
+from resources.training_sets import training_dir, write_training_sets
+from rowledger.errors import RowledgerError
+
+
+def require_tenant(store: Store, tenant_id: str) -> None:
+    """A misspelt name must not pass for an erasure, nor cost the caches."""
+    if not store.settings_file.exists():
+        raise RowledgerError(f"{store.path} is no store")
+    if tenant_id in _tenants_outside_releases(store):
+        return
+    for number in store.release_numbers():
+        with store.open_release(number) as database:
+            if (tenant_id,) in database.rows("review/tenants"):
+                return
+    raise RowledgerError(f"{store.path} has no tenant {tenant_id!r}")
+
+
+def _tenants_outside_releases(store: Store) -> set[str]:
+    archived = {tenant for tenants in Archive(store).owners().values() for tenant in tenants}
+    return archived | {entry.tenant_id for entry in decision_log(store).read()} | Suggesters(store).index().keys()
+
+
+def erase_tenant(store: Store, tenant_id: str) -> list[str]:
+    """Gives the names of the input files that its records came from."""
+    settings, archive, suggesters = load_settings(store.settings_file), Archive(store), Suggesters(store)
+    with store.locked():
+        # These are kept by content or by run, not by tenant, and a run makes them again.
+        for folder in (store.work_dir, store.cache_dir, store.dagster_home, training_dir(store)):
+            remove(folder)
+        for leftover in [*store.path.glob(".*.draft"), *store.releases_dir.glob(".*")]:
+            remove(leftover)
+        hashes = {sha256 for sha256, tenants in archive.owners().items() if tenant_id in tenants}
+        current, files = store.current_number(), set()
+        for release in store.releases():
+            files |= _rewrite(store, release, tenant_id, sorted(hashes))
+        if current is not None:
+            store.make_current(current)  # It may be a copy, where a backup tool followed the link.
+            write_training_sets(store, settings.training)
+        suggesters.keep_only({name: entry for name, entry in suggesters.index().items() if name != tenant_id})
+        decision_log(store).erase(tenant_id)
+        archive.discard(hashes)
+        remove(store.work_dir)
+    return sorted(files)
+
+
+def _rewrite(store: Store, release: Release, tenant_id: str, hashes: list[str]) -> set[str]:
+    """Copy what stays into a new file, since rows that are only deleted stay readable in the old one."""
+    folder, scratch = store.release_dir(release.number), store.work_dir / "erasing"
+    remove(scratch)
+    scratch.mkdir(parents=True)
+    with duckdb.connect(config={"temp_directory": str(scratch)}) as connection:
+        database = Database(connection)
+        database.attach(Path(shutil.copyfile(folder / DATASET, scratch / DATASET)), "old")
+        connection.execute("USE old; SET enable_progress_bar = false")
+        files = {name for (name,) in database.rows("review/erase_files", tenant_id=tenant_id, hashes=hashes)}
+        for (table,) in database.rows("review/tenant_tables"):
+            connection.execute(f"DELETE FROM internal.{table} WHERE tenant_id = ?", [tenant_id])
+        release = replace(
+            release,
+            content_fingerprint=fingerprint(release.content_fingerprint, "erased"),
+            counts=database.records("queries/counts")[0],
+            scores=database.records("queries/scores"),
+        )
+        comments = database.rows("review/column_comments")
+        connection.execute("DROP VIEW release; DROP TABLE internal.release")
+        database.execute("steps/describe_release", manifest=to_json(asdict(release)).decode())
+        with replacing(folder / COVERAGE) as draft:
+            query = sql("queries/coverage").rstrip().rstrip(";")
+            connection.execute(f"COPY ({query}) TO {literal(draft)} (FORMAT parquet)")
+        with replacing(folder / MANIFEST) as draft:
+            draft.write_text(release.to_json(), encoding="utf-8")
+        with replacing(folder / DATASET) as draft:
+            database.attach(draft, "new")
+            connection.execute("COPY FROM DATABASE old TO new; USE new")
+            connection.execute(";".join(f'COMMENT ON COLUMN "{v}"."{c}" IS {literal(text)}' for v, c, text in comments))
+            connection.execute("USE old; DETACH new")
+            remove(folder / f"{DATASET}.wal")
+    store.seal(folder)
+    return files

@@ -1,0 +1,99 @@
+"""Suggested lines as the CSV files that freee and Money Forward import.
+
+Both work the tax out from a line's tax category, so amounts include tax and no line for the tax itself is written.
+"""
+
+import csv
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from resources.exporting import csv_cell
+from resources.files import replacing
+from rowledger.errors import RowledgerError
+from rowledger.records import Invoice
+from rowledger.suggesting import Suggestion
+from rowledger.tables.rows import Role
+
+_FREEE = (
+    "収支区分 管理番号 発生日 決済期日 取引先コード 取引先 勘定科目 税区分 金額 税計算区分 税額 備考 品目 部門 "
+    "メモタグ（複数指定可、カンマ区切り） セグメント1 セグメント2 セグメント3 決済日 決済口座 決済金額"
+)
+_SIDE = "{0}勘定科目 {0}補助科目 {0}部門 {0}取引先 {0}税区分 {0}インボイス {0}金額(円) {0}税額"
+_MONEY_FORWARD = (
+    f"取引No 取引日 {_SIDE.format('借方')} {_SIDE.format('貸方')} "
+    "摘要 仕訳メモ タグ MF仕訳タイプ 決算整理仕訳 作成日時 作成者 最終更新日時 最終更新者"
+)
+_UNTAXED = "対象外"
+
+
+class Proposal(NamedTuple):
+    """An invoice with its suggested lines. `deductible_pct` is set for a vendor that is not registered for tax."""
+
+    invoice: Invoice
+    lines: Sequence[Suggestion]
+    payable: str
+    deductible_pct: str
+
+
+def write_ledger_file(proposals: Sequence[Proposal], package: str, out: Path) -> None:
+    """`package` is freee or moneyforward. Nothing is written unless every invoice can be."""
+    if len({each.invoice.tenant_id for each in proposals}) > 1:
+        raise RowledgerError(f"{out} was not written: one import file cannot hold several tenants' invoices")
+    for invoice, *_ in proposals:
+        if invoice.currency != "JPY" or not invoice.issue_date:
+            fault = "is not in yen" if invoice.issue_date else "has no issue date"
+            raise RowledgerError(f"{out} was not written: the invoice {invoice.document_id!r} {fault}")
+    header, rows = (_FREEE, _freee_rows) if package == "freee" else (_MONEY_FORWARD, _money_forward_rows)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(out) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
+        writer = csv.DictWriter(stream, header.split())
+        writer.writeheader()
+        for number, proposal in enumerate(proposals, 1):
+            writer.writerows({name: csv_cell(cell) for name, cell in row.items()} for row in rows(proposal, number))
+
+
+def _entries(lines: Sequence[Suggestion]) -> Iterator[tuple[Suggestion, str, Decimal, Decimal]]:
+    """Line, account, rate and amount. An entry has one tax category, so a line of two rates becomes two."""
+    for line in lines:
+        if line.role is not Role.TAX:
+            for rate, amount in line.gross_by_rate or [(Decimal(0), line.amount)]:
+                yield line, line.account_item_name or "預り金", rate.normalize(), amount
+
+
+def _freee_rows(proposal: Proposal, number: int) -> Iterator[dict[str, Any]]:
+    invoice, entries = proposal.invoice, list(_entries(proposal.lines))
+    sign = -1 if sum(amount for *_, amount in entries) < 0 else 1
+    head = {
+        "収支区分": "支出" if sign > 0 else "収入",
+        "管理番号": invoice.invoice_number or invoice.document_id,
+        "発生日": f"{invoice.issue_date:%Y/%m/%d}",
+        "取引先": invoice.vendor,
+    }
+    share = f"（控{proposal.deductible_pct}）" if proposal.deductible_pct else ""
+    for idx, (line, account, rate, amount) in enumerate(entries):
+        code = f"課対仕入{share}{rate:f}%{'（軽）' if rate == 8 else ''}" if rate else _UNTAXED
+        cells = {"勘定科目": account, "税区分": code, "金額": sign * amount, "税計算区分": "内税"}
+        yield (head if idx == 0 else {}) | cells | {"備考": line.memo, "部門": line.section_name}
+
+
+def _money_forward_rows(proposal: Proposal, number: int) -> Iterator[dict[str, Any]]:
+    invoice, entries = proposal.invoice, list(_entries(proposal.lines))
+    head = {
+        "取引No": number,
+        "取引日": f"{invoice.issue_date:%Y/%m/%d}",
+        "仕訳メモ": invoice.invoice_number or invoice.document_id,
+    }
+
+    def side(amount: Decimal, **cells: str) -> dict[str, Any]:
+        name = "貸方" if amount < 0 else "借方"
+        return {name + key: cell for key, cell in (cells | {"取引先": invoice.vendor, "金額(円)": abs(amount)}).items()}
+
+    share = f"{proposal.deductible_pct}%控除" if proposal.deductible_pct else ""
+    for line, account, rate, amount in entries:
+        code = f"課税仕入 {'(軽)' if rate == 8 else ''}{rate:f}%" if rate else _UNTAXED
+        cells = side(amount, 勘定科目=account, 部門=line.section_name, 税区分=code, インボイス=share if rate else "")
+        yield head | cells | {"摘要": line.memo}
+    total = sum((amount for *_, amount in entries), Decimal(0))
+    yield head | side(-total, 勘定科目=proposal.payable or "未払金", 税区分=_UNTAXED)

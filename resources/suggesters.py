@@ -1,0 +1,94 @@
+"""Each tenant's model for `rowledger suggest`, kept as JSON under suggest/ in the store."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from resources.executor import Executor
+from resources.files import remove, replacing
+from resources.packing import PackedDocument, code_version, fingerprint
+from resources.run import Run
+from resources.steps.labelling import load_documents
+from resources.store import Store
+from rowledger.errors import RowledgerError
+from rowledger.records import Record
+from rowledger.suggesting import Model
+from rowledger.suggesting.trial import Trial, train_and_try
+
+MOST_INVOICES = 3_000
+"""A larger tenant's model learns from the newest invoices of each vendor."""
+
+
+class Entry(Record):
+    """What a model was made from, and how it did."""
+
+    key: str
+    trial: Trial
+
+
+_INDEX = TypeAdapter(dict[str, Entry])
+
+
+class Suggesters:
+    """A file for each tenant, named by a hash since a tenant's id may be any text, and an index."""
+
+    def __init__(self, store: Store) -> None:
+        self.folder = store.path / "suggest"
+
+    def index(self) -> dict[str, Entry]:
+        try:
+            return _INDEX.validate_json((self.folder / "index.json").read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return {}
+
+    def file(self, tenant_id: str) -> Path:
+        return self.folder / f"{fingerprint(tenant_id)}.json"
+
+    def load(self, tenant_id: str) -> Model:
+        try:
+            return Model.model_validate_json(self.file(tenant_id).read_bytes())
+        except (FileNotFoundError, ValidationError):
+            message = f"the model of {tenant_id!r} cannot be read; delete {self.folder} and use `rowledger run`"
+            raise RowledgerError(message) from None
+
+    def keep_only(self, index: dict[str, Entry]) -> None:
+        self.folder.mkdir(exist_ok=True)
+        with replacing(self.folder / "index.json") as draft:
+            draft.write_bytes(_INDEX.dump_json(index))
+        for file in set(self.folder.iterdir()) - {self.folder / "index.json", *map(self.file, index)}:
+            remove(file)
+
+
+def train_suggesters(run: Run, executor: Executor) -> int:
+    """Train the tenants whose labels in the current release have changed, and say how many they were."""
+    suggesters = Suggesters(run.store)
+    suggesters.folder.mkdir(exist_ok=True)
+    with run.store.open_release() as database:
+        keys = dict(database.rows("training/tenant_keys", salt=code_version()))
+        index = {
+            tenant_id: entry
+            for tenant_id, entry in suggesters.index().items()
+            if keys.get(tenant_id) == entry.key and suggesters.file(tenant_id).exists()
+        }
+        todo = sorted(keys.keys() - index.keys())
+
+        def tasks() -> Iterator[tuple[str, list[PackedDocument]]]:
+            for tenant_id in todo:
+                rows = database.rows("training/newest_of_each_vendor", tenant_id=tenant_id, count=MOST_INVOICES)
+                yield tenant_id, load_documents(database, tenant_id, [document_id for (document_id,) in rows])
+
+        run.progress.start("Training models", len(todo))
+        for tenant_id, model, trial in executor.as_finished(_train, tasks()):
+            with replacing(suggesters.file(tenant_id)) as draft:
+                draft.write_text(model, encoding="utf-8")
+            index[tenant_id] = Entry(key=keys[tenant_id], trial=trial)
+            run.progress.advance(1)
+    suggesters.keep_only(dict(sorted(index.items())))
+    return len(todo)
+
+
+def _train(task: tuple[str, list[PackedDocument]]) -> tuple[str, str, Trial]:
+    tenant_id, documents = task
+    model, trial = train_and_try([document.with_result() for document in documents])
+    return tenant_id, model.model_dump_json(), trial

@@ -1,0 +1,98 @@
+"""The current release as train, validation and test sets, with a dataset card."""
+
+from pathlib import Path
+from typing import Any
+
+from resources.database import Database, literal
+from resources.files import remove, replacing
+from resources.packing import fingerprint
+from resources.settings import Training
+from resources.store import Release, Store
+
+SPLITS = ("train", "validation", "test")
+_SOURCES = {
+    "gold": "the input folder's gold labels",
+    "audit": "reviewers' answers for lines drawn at random",
+    "queue": "reviewers' answers in the queue, which holds the hard cases",
+    "back-test": "cases made from each tenant's own books",
+}
+_HOW = {
+    "time": "By issue date: every training invoice is older than every validation invoice, and those than every test "
+    "invoice. Invoices without a date are left out.",
+    "tenant": "By tenant: no tenant is in two sets.",
+}
+
+
+def training_dir(store: Store) -> Path:
+    return store.path / "training"
+
+
+def write_training_sets(store: Store, settings: Training) -> list[dict[str, Any]]:
+    """Write them unless they are up to date, and give each set's counts."""
+    release, folder = store.release(), training_dir(store)
+    key = fingerprint(release.number, release.content_fingerprint, settings)
+    with store.open_release(release.number) as database:
+        database.connection.execute("SET threads = 1")
+        database.execute("training/split", **dict(settings))
+        counts = database.records("training/counts")
+        if not (folder / f".{key}").exists():
+            with replacing(folder) as draft:
+                draft.mkdir()
+                _write_sets(database, draft)
+                card = _card(release, settings, counts, database.rows("training/methods"))
+                (draft / "README.md").write_text(card, encoding="utf-8")
+                (draft / f".{key}").touch()
+                remove(folder)
+    return counts
+
+
+def _write_sets(database: Database, folder: Path) -> None:
+    database.execute("training/examples")
+    for split in SPLITS:
+        for view, name, form in (
+            ("row_examples", f"{split}.parquet", "parquet"),
+            ("row_chats", f"{split}.rows.jsonl", "json"),
+            ("invoice_chats", f"{split}.invoices.jsonl", "json"),
+        ):
+            examples = f"SELECT * EXCLUDE (split) FROM {view} WHERE split = '{split}'"
+            database.connection.execute(f"COPY ({examples}) TO {literal(folder / name)} (FORMAT {form})")
+
+
+def _card(release: Release, settings: Training, counts: list[dict[str, Any]], methods: list[tuple[Any, ...]]) -> str:
+    row = "| {split} | {tenants:,} | {invoices:,} | {rows:,} | {whole_invoices:,} | {dates} |"
+    measured = [
+        f"- {score['precision']:.2%} against {_SOURCES.get(score['source'], score['source'])} "
+        f"(invoices: {score['document_count']:,})"
+        for score in release.scores
+        if score["size"] == "all" and score["precision"] is not None
+    ]
+    lines = [
+        "# Invoice rows and how they were booked",
+        "",
+        f"From release {release.number}, published {release.published_at} by rowledger {release.rowledger_version} "
+        f"(content `{release.content_fingerprint}`). It is as private as the books that it comes from.",
+        "",
+        "## Counts",
+        "",
+        "| Set | Tenants | Invoices | Rows | Whole invoices | Issue dates |",
+        "|---|--:|--:|--:|--:|---|",
+        *(row.format(**each) for each in counts),
+        "",
+        f"{_HOW[settings.split]} An invoice is never in two sets.",
+        "",
+        "`SET.parquet` has one record for each row. `SET.rows.jsonl` has the same rows as chats. `SET.invoices.jsonl` "
+        "has a chat for each invoice whose lines are all accepted.",
+        "",
+        "## Method",
+        "",
+        "Links were recovered from amounts and each tenant's own books, and accepted from a confidence of "
+        f"{release.settings['labelling']['threshold']}, or decided by a reviewer. No ambiguous link is included, so "
+        "large invoices and rows that print little are rarer here than in the books.",
+        "",
+        *(f"- `{method}`: {count:,} rows" for method, count in methods),
+        "",
+        "## Measured precision of accepted links",
+        "",
+        *(measured or ["Not measured: there is no gold, no audit and no back-test case."]),
+    ]
+    return "\n".join(lines) + "\n"

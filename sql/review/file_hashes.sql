@@ -1,0 +1,1 @@
+SELECT sha256 FROM internal.source_files;

@@ -1,0 +1,50 @@
+CREATE TEMP MACRO plain(amount) AS rtrim(rtrim(amount::VARCHAR, '0'), '.');
+CREATE TEMP MACRO chat(task, question, answer) AS [
+    {'role': 'system', 'content': task},
+    {'role': 'user', 'content': to_json(question)::VARCHAR},
+    {'role': 'assistant', 'content': to_json(answer)::VARCHAR}
+];
+
+CREATE TEMP VIEW row_examples AS
+SELECT split, l.* EXCLUDE (status)
+FROM accepted_labels l JOIN splits USING (tenant_id, document_id)
+ORDER BY tenant_id, document_id, table_idx, row_idx;
+
+CREATE TEMP VIEW row_chats AS
+SELECT split, chat(
+    'Give the account and department under which this tenant books the invoice row. Answer in JSON.',
+    {
+        'tenant_id': tenant_id, 'vendor': vendor, 'heading': row_heading, 'text': row_text,
+        'amount': plain(row_amount), 'currency': currency
+    },
+    {'account_item_name': account_item_name, 'section_name': section_name}
+) AS messages
+FROM row_examples;
+
+-- The question lists every row that could be linked, so that it does not give away which ones were.
+CREATE TEMP VIEW invoice_chats AS
+WITH
+    whole AS (FROM splits WHERE is_whole),
+    printed AS (
+        SELECT tenant_id, document_id, list({
+            'table_idx': table_idx, 'row_idx': row_idx, 'role': role, 'heading': heading, 'text': text,
+            'amount': plain(amount), 'rate_pct': plain(rate_pct)
+        } ORDER BY table_idx, row_idx) AS "rows"
+        FROM internal.invoice_rows SEMI JOIN whole USING (tenant_id, document_id)
+        WHERE role IN ('item', 'tax', 'withholding', 'rounding') AND amount <> 0
+        GROUP BY ALL
+    ),
+    booked AS (
+        SELECT tenant_id, document_id, list({
+            'account_item_name': account_item_name, 'section_name': section_name, 'amount': plain(amount), 'label': answer
+        } ORDER BY journal_idx) AS lines
+        FROM line_results SEMI JOIN whole USING (tenant_id, document_id)
+        GROUP BY ALL
+    )
+SELECT split, chat(
+    'Give the journal lines that this tenant books for the invoice, each with its rows. Answer in JSON.',
+    {'tenant_id': tenant_id, 'vendor': vendor, 'issue_date': issue_date, 'currency': currency, 'rows': "rows"},
+    {'lines': lines}
+) AS messages
+FROM whole JOIN printed USING (tenant_id, document_id) JOIN booked USING (tenant_id, document_id)
+ORDER BY tenant_id, document_id;

@@ -1,0 +1,59 @@
+"""Books with lines that only a reviewer can settle, and a run without Dagster."""
+
+import json
+
+from resources import decisions
+from resources.executor import open_executor
+from resources.run import open_run
+from resources.steps import evaluation, labelling, pairing, publishing, reading, rows
+from resources.store import Store
+from resources.suggesters import train_suggesters
+from resources.training_sets import write_training_sets
+
+HEADER = "tenant_id,document_id,journal_idx,account_item_name,section_name,amount,voucher_id,vendor,booked_on\n"
+TIE = [("Seat Ito", 5000), ("Seat Abe", 5000), ("Setup", 730)]
+TIE_LINES = [("Fees", "North", 5000), ("Fees", "South", 5000), ("Misc", "", 730)]
+
+
+def bill(document_id, items=TIE, lines=TIE_LINES, *, tenant="a", vendor="Acme", day="2025-01-31", voucher=""):
+    """With a `voucher`, the lines name no invoice."""
+    printed = [[text, str(amount)] for text, amount in [*items, ("Total", sum(amount for _, amount in items))]]
+    invoice = {"document_id": document_id, "tenant_id": tenant, "vendor": vendor, "issue_date": day, "currency": "JPY"}
+    invoice["tables"] = [{"header": ["Item", "Amount"], "rows": printed}]
+    head, tail = ("", f"{voucher},Unknown KK,2024-02-01") if voucher else (document_id, ",,")
+    return invoice, [f"{tenant},{head},{idx},{','.join(map(str, line))},{tail}\n" for idx, line in enumerate(lines)]
+
+
+def write(folder, bills):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "invoices.jsonl").write_text("".join(json.dumps(each) + "\n" for each, _ in bills), encoding="utf-8")
+    (folder / "journals.csv").write_text(HEADER + "".join(line for _, own in bills for line in own), encoding="utf-8")
+    return folder
+
+
+def run(folder, store, *, meanwhile=lambda: None, full=False, **sections):
+    """The job's steps in their order. Says how many models were trained."""
+    overrides = {"input": {"folder": str(folder)}, **sections}
+    with open_run(Store(store), overrides, full=full) as held, open_executor(held.settings.execution) as executor:
+        reading.list_files(held)
+        reading.read_files(held, executor)
+        pairing.pair_tenants(held, executor)
+        decisions.archive_sources(held)
+        rows.read_rows(held, executor)
+        decisions.load_answers(held)
+        labelling.label_documents(held, executor)
+        meanwhile()
+        evaluation.compare_with_gold(held)
+        decisions.score_reviews(held)
+        publishing.publish(held, executor, "test")
+        write_training_sets(held.store, held.settings.training)
+        return train_suggesters(held, executor)
+
+
+def decide(desk, document_id, answers, *, tenant="a", source="queue"):
+    """`answers` has the row numbers of each line."""
+    shown = desk.show((tenant, document_id))
+    keyed = {idx: [(0, row) for row in own] for idx, own in answers.items()}
+    return desk.answer(
+        (tenant, document_id), keyed, who="sato", source=source, basis=shown["basis"], seen=shown["seen"]
+    )

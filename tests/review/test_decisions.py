@@ -1,0 +1,207 @@
+import gzip
+import json
+import shutil
+
+import duckdb
+import pytest
+
+from resources.reviewing import open_desk
+from resources.store import Store
+from rowledger.errors import InputError
+from rowledger.review.audit import precision
+from rowledger.review.decisions import Answer, Voucher
+from rowledger.review.desk import ConflictError
+from rowledger.review.queue import OpenInvoice, rank
+from tests.app.books import cli, query
+from tests.review.stores import TIE, bill, decide, run, write
+
+REVIEWED = "SELECT journal_idx, row_idx FROM accepted_labels WHERE method = 'review' ORDER BY ALL"
+SECRET = bill("zz9", [("Zebrafish", 81)], [("Aquarium", "", 81)], tenant="zoological", vendor="Quagga")
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    root = tmp_path_factory.mktemp("review")
+    run(write(root / "in", [bill("1"), SECRET]), root / "store")
+    return root
+
+
+@pytest.fixture
+def books(first_run, tmp_path):
+    """Input folder, store and desk."""
+    shutil.copytree(first_run, tmp_path, symlinks=True, dirs_exist_ok=True)
+    return tmp_path / "in", tmp_path / "store", open_desk(Store(tmp_path / "store"))
+
+
+def queued(desk, **filters):
+    return {each["document_id"]: list(each["reasons"]) for each in desk.queue(**filters)["invoices"]}
+
+
+def test_a_decision_survives_a_run_in_progress_a_rollback_and_a_rebuild(books):
+    folder, store, desk = books
+    assert queued(desk) == queued(desk, tenant_id="a", vendor="Acme", reason="tie") == {"1": ["tie", "tie"]}
+    assert queued(desk, reason="no_match") == queued(desk, vendor="Quagga") == {}
+    run(folder, store, meanwhile=lambda: decide(desk, "1", {0: [1], 1: [0]}))
+    assert (queued(desk), query(store, REVIEWED)) == ({}, [])
+    run(folder, store)
+    assert query(store, REVIEWED) == [(0, 1), (1, 0)]
+    assert cli("rollback", "1", "--store", store).exit_code == 0
+    assert queued(desk) == {}
+    run(folder, store, full=True)
+    assert query(store, REVIEWED) == [(0, 1), (1, 0)]
+
+    desk.undo(None, who="sato")
+    assert queued(desk) == {"1": ["changed", "changed"]}
+    run(folder, store)
+    assert query(store, REVIEWED) == []
+    assert [(each.who, bool(each.undoes)) for each in desk.log.read()] == [("sato", False), ("sato", True)]
+
+
+def test_a_decision_teaches_the_vendors_other_invoices(books):
+    folder, store, desk = books
+    seats = [("Seat Ito", 5000), ("Seat Abe", 5000)]
+    lines = [("Fees", "North", 5000), ("Fees", "South", 5000)]
+    write(folder, [bill(str(month), seats, lines, day=f"2025-0{month}-01") for month in range(1, 5)])
+    run(folder, store)
+    for document_id in "123":
+        decide(desk, document_id, {0: [1], 1: [0]})
+    run(folder, store)
+    assert query(store, "SELECT journal_idx, row_idx FROM labels WHERE document_id = '4' ORDER BY ALL") == [
+        (0, 1),
+        (1, 0),
+    ]
+
+
+def test_a_changed_invoice_returns_to_the_queue_and_its_evidence_stays(books):
+    folder, store, desk = books
+    original, shown = (folder / "invoices.jsonl").read_bytes(), desk.show(("a", "1"))
+    decision = decide(desk, "1", {0: [1], 1: [0]})
+    for number in range(3):
+        run(write(folder, [bill("1", [(f"Seat {number}", 5000), *TIE[1:]])]), store, releases={"keep": 2})
+    assert query(store, REVIEWED) == []
+    assert queued(desk) == {"1": ["changed", "changed"]}
+    with pytest.raises(ConflictError, match="has changed"):
+        desk.answer(("a", "1"), {0: []}, who="sato", source="queue", basis=shown["basis"], seen=decision.id)
+    shutil.rmtree(folder)
+    assert desk.shelf.source(shown["files"]["invoices.jsonl"]) == original
+    assert desk.shelf.source("../rowledger") is None
+
+
+def test_a_second_tab_cannot_overwrite_the_first(books):
+    *_, desk = books
+    shown = desk.show(("a", "1"))
+    first = decide(desk, "1", {0: [1]})
+    with pytest.raises(ConflictError, match="another tab"):
+        desk.answer(("a", "1"), {0: [(0, 0)]}, who="abe", source="queue", basis=shown["basis"], seen=shown["seen"])
+    decide(desk, "1", {1: [1]})
+    assert [line["state"] for line in desk.show(("a", "1"))["lines"]] == ["open", "decided", "accepted"]
+    with pytest.raises(ConflictError, match="later decision"):
+        desk.undo(first.id, who="sato")
+
+
+@pytest.mark.parametrize("answers", [{0: [2]}, {0: [0], 1: [0]}, {9: []}, {0: [3]}, {}])
+def test_an_answer_that_cannot_be_right_is_refused(books, answers):
+    with pytest.raises(InputError):
+        decide(books[2], "1", answers)
+    assert books[2].log.read() == []
+
+
+def test_an_unexplainable_line_loses_its_links(books):
+    folder, store, desk = books
+    decide(desk, "1", {0: [0], 1: [], 2: []})
+    run(folder, store)
+    assert query(store, "SELECT journal_idx FROM labels WHERE tenant_id = 'a'") == [(0,)]
+    assert queued(desk) == {}
+
+
+def test_the_log_loses_nothing_to_a_crash_or_an_editor(books):
+    *_, desk = books
+    decide(desk, "1", {0: [0]})
+    whole = desk.log.path.read_bytes()
+    for left in (whole + whole[:30], whole.rstrip()):
+        desk.log.path.write_bytes(left)
+        decide(desk, "1", {1: [1]})
+        assert [each.answers[0].journal_idx for each in desk.log.read()] == [0, 1]
+    desk.log.path.write_bytes(whole + b"oops\n")
+    with pytest.raises(InputError, match=r"decisions\.jsonl, line 2"):
+        desk.log.read()
+
+
+def test_the_audit_hides_the_answer_and_feeds_the_checks_apart_from_the_queue(books):
+    folder, store, desk = books
+    drawn = desk.audit("a")["case"]
+    assert [(line["state"], line["rows"]) for line in drawn["lines"]] == [("hidden", []), ("hidden", []), ("open", [])]
+    decide(desk, "1", {2: []}, source="audit")
+    decide(desk, "zz9", {0: [0]}, tenant="zoological", source="audit")
+    decide(desk, "1", {0: [1], 1: [0]})
+    assert desk.audit() == {"case": None, "precision": pytest.approx(
+        {"value": 0.5, "low": 0.0945, "high": 0.9055, "link_count": 2, "line_count": 2}, abs=1e-4
+    )}  # fmt: skip
+    output = cli("run", folder, "--store", store).output
+    assert "Check failed: precision: 0.5000 (audit)" in output
+    assert query(store, "SELECT expected FROM scores WHERE source = 'queue'") == [(2,)]
+    assert query(store, REVIEWED + " DESC LIMIT 1") == [(1, 0)]
+
+
+def test_one_long_line_is_not_many_trials():
+    rows = tuple((0, row) for row in range(100))
+    found = precision([Answer(journal_idx=0, rows=rows, accepted=rows)])
+    assert (found.value, found.low) == (1, pytest.approx(0.2065, abs=1e-4))
+
+
+def test_a_reviewer_pairs_a_voucher_that_two_exports_hold(books):
+    folder, store, desk = books
+    write(folder, [bill("1"), bill("2", [("Desk", 700), ("Lamp", 311)], [("Goods", "", 700)], voucher="v7")])
+    shutil.copy(folder / "journals.csv", folder / "again.csv")
+    run(folder, store)
+    [loose] = desk.vouchers()["vouchers"]
+    voucher = Voucher(voucher_id="v7", vendor=loose["vendor"], booked_on=loose["dated_on"], total=700)
+    desk.pair(("a", "2"), voucher, who="sato")
+    assert desk.vouchers()["count"] == 0
+    with pytest.raises(ConflictError):
+        desk.pair(("a", "2"), voucher, who="abe")
+    run(folder, store)
+    assert query(store, "SELECT voucher_id, basis FROM voucher_pairs WHERE document_id = '2'") == [("v7", "review")]
+    assert query(store, "SELECT row_text FROM labels WHERE document_id = '2'") == [("Desk",)]
+    assert query(store, "FROM unpaired_vouchers") == []
+    desk.undo(None, who="sato")
+    run(folder, store)
+    assert desk.vouchers()["count"] == 1
+
+
+def test_the_queue_takes_recurring_vendors_first_and_in_turn():
+    def invoice(name, rows, count):
+        return OpenInvoice("a", name, name[0], None, ["tie"], rows, count)
+
+    invoices = [
+        invoice("one-off", ["x"] * 99, 1),
+        *(invoice(f"{v}{n}", ["y z"] * 3, 3) for v in "pq" for n in range(3)),
+    ]
+    assert [each.document_id for each in rank(invoices)] == ["p0", "q0", "p1", "q1", "p2", "q2", "one-off"]
+
+
+def test_erasing_leaves_no_trace_of_the_tenant_and_all_of_the_others(books):
+    folder, store, desk = books
+    decide(desk, "zz9", {0: [0]}, tenant="zoological")
+    decide(desk, "1", {0: [1], 1: [0]})
+    run(folder, store)
+    for cache in (store / "cache", store / "dagster"):
+        cache.mkdir(exist_ok=True)
+        (cache / "kept").write_text("Zebrafish")
+    assert "has no tenant 'zoo'" in cli("erase", "zoo", "--store", store, "--yes").output
+    assert "invoices.jsonl" in cli("erase", "zoological", "--store", store, "--yes").output
+
+    for file in filter(lambda path: path.is_file(), store.rglob("*")):
+        data = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+        if file.suffix == ".parquet":
+            data = str(duckdb.read_parquet(str(file)).fetchall()).encode()
+        assert not any(word in data for word in (b"zoological", b"Zebrafish", b"Quagga", b"Aquarium")), file
+    for number in (1, 2):
+        with duckdb.connect(store / f"releases/{number}/labels.duckdb", read_only=True) as release:
+            assert release.sql("SELECT DISTINCT tenant_id FROM line_results").fetchall() == [("a",)]
+            assert json.loads(release.sql("SELECT counts FROM release").fetchall()[0][0])["tenants"] == 1
+            assert not release.sql(
+                "FROM duckdb_columns() WHERE table_name = 'release' AND schema_name = 'main' AND comment IS NULL"
+            ).fetchall()
+    run(write(folder, [bill("1")]), store)
+    assert query(store, REVIEWED) == [(0, 1), (1, 0)]
