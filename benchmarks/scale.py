@@ -1,0 +1,205 @@
+"""Measures whole `rowledger run` commands as the books grow. docs/operations.md has the results.
+
+python benchmarks/scale.py size 600 6000 60000    CPU and memory of a first run
+python benchmarks/scale.py rerun 6000             the same, then an unchanged rerun and one with 1% new invoices
+python benchmarks/scale.py workers 6000           one worker, two, and Dask: time, and whether the labels agree
+python benchmarks/scale.py drift                  twelve monthly increments against --full, on each suite
+"""
+
+import csv
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import click
+
+from resources.store import Store
+
+SUITES = Path(__file__).resolve().parents[2] / "shared" / "bench"
+Case = tuple[dict[str, Any], list[dict[str, str]]]
+
+one_tenant_option = click.option("--one-tenant", is_flag=True, help="Put every invoice in the same tenant.")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`cpu` includes local workers; `megabytes` is the peak of the largest process."""
+
+    cpu: float
+    wall: float
+    megabytes: float
+    solved: str
+
+    def __str__(self) -> str:
+        return f"{self.cpu:8.1f} CPU s {self.wall:8.1f} s {self.megabytes:6.0f} MB  {self.solved}"
+
+
+def read_suite(name: str) -> list[Case]:
+    lines = defaultdict(list)
+    with (SUITES / name / "journals.csv").open(encoding="utf-8", newline="") as file:
+        for line in csv.DictReader(file):
+            lines[line["document_id"]].append(line)
+    with (SUITES / name / "invoices.jsonl").open(encoding="utf-8") as file:
+        return [(invoice, lines[invoice["document_id"]]) for invoice in map(json.loads, file)]
+
+
+def corpus(size: int, *, one_tenant: bool = False) -> Iterator[Case]:
+    """Copies, under new tenants, of 600 invoices: 300 of `japanese` and 300 of `spend`, tenant by tenant.
+
+    Each copy multiplies the amounts of the invoices that are booked net. The others' are tied together by tax
+    rounding and stay; tenants share no work, so a copy costs what its original does.
+    """
+    with (SUITES / "spend" / "gold.jsonl").open(encoding="utf-8") as file:
+        booked_net = {line["document_id"] for line in map(json.loads, file) if "net" in line["tags"]}
+    suites = {name: sorted(read_suite(name), key=lambda case: case[0]["tenant_id"]) for name in ("japanese", "spend")}
+    copies = ((number, case) for number in count(1) for cases in suites.values() for case in cases[:300])
+    for number, (invoice, lines) in islice(copies, size):
+        if invoice["document_id"] in booked_net:
+            invoice, lines = json.loads(json.dumps(invoice)), [dict(line) for line in lines]
+            for row in (row for table in invoice["tables"] for row in table["rows"]):
+                row[:] = [multiplied(cell, number) for cell in row]
+            for line in lines:
+                line["amount"] = str(Decimal(line["amount"]) * number)
+        own = {"document_id": f"{invoice['document_id']}-{number}"}
+        tenant_id = "all" if one_tenant else f"{invoice['tenant_id']}-{number}"
+        yield invoice | own | {"tenant_id": tenant_id}, [line | own for line in lines]
+
+
+def multiplied(cell: str, factor: int) -> str:
+    match = re.fullmatch(r"([-(£$]*)([\d,]+\.\d\d)(\)?)", cell)
+    return f"{match[1]}{Decimal(match[2].replace(',', '')) * factor:,}{match[3]}" if match else cell
+
+
+def write(folder: Path, cases: Iterable[Case]) -> Path:
+    folder.mkdir(exist_ok=True)
+    with (
+        (folder / "invoices.jsonl").open("w", encoding="utf-8") as invoices,
+        (folder / "journals.csv").open("w", encoding="utf-8", newline="") as journals,
+    ):
+        writer = csv.writer(journals)
+        for number, (invoice, lines) in enumerate(cases):
+            invoices.write(json.dumps(invoice, ensure_ascii=False) + "\n")
+            writer.writerows([list(lines[0])] * (number == 0) + [list(line.values()) for line in lines])
+    return folder
+
+
+def run(folder: Path, store: Path, *options: str) -> Measure:
+    command = [sys.executable, "-m", "pipelines", "run", str(folder), "--store", str(store), *options]
+    started = time.monotonic()
+    with tempfile.TemporaryFile("w+") as output:
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output, stderr=output).pid, 0)
+        output.seek(0)
+        text = output.read()
+    if status or not (solved := re.search(r"Solved.*", text)):
+        raise click.ClickException(text)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Measure(usage.ru_utime + usage.ru_stime, time.monotonic() - started, megabytes, solved[0])
+
+
+def links(store: Path) -> set[tuple[Any, ...]]:
+    with Store(store).open_release() as database:
+        return set(
+            database.connection.execute("SELECT document_id, journal_idx, table_idx, row_idx FROM labels").fetchall()
+        )
+
+
+def megabytes_in(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 2**20
+
+
+@click.group(help=__doc__)
+@click.pass_context
+def main(context: click.Context) -> None:
+    context.obj = Path(context.with_resource(tempfile.TemporaryDirectory(prefix="rowledger-scale-")))
+
+
+@main.command()
+@click.argument("sizes", type=int, nargs=-1, required=True)
+@one_tenant_option
+@click.pass_obj
+def size(root: Path, sizes: tuple[int, ...], one_tenant: bool) -> None:
+    """CPU, memory and disk of a first run, for each number of invoices."""
+    before = None
+    for invoices in sizes:
+        store = root / f"store-{invoices}"
+        measure = run(write(root / "in", corpus(invoices, one_tenant=one_tenant)), store)
+        disk = f"release {megabytes_in(store / 'releases'):.0f} MB, work {megabytes_in(store / 'work'):.0f} MB"
+        click.echo(
+            f"{invoices:7,} {measure} {disk}" + (f"; {measure.cpu / before.cpu:.1f} × the CPU" if before else "")
+        )
+        before = measure
+
+
+@main.command()
+@click.argument("invoices", type=int)
+@one_tenant_option
+@click.pass_obj
+def rerun(root: Path, invoices: int, one_tenant: bool) -> None:
+    """A first run, an unchanged one, and one after 1% of the invoices arrive, spread over as many tenants as can be."""
+    cases = sorted(corpus(invoices, one_tenant=one_tenant), key=lambda case: case[0]["issue_date"])
+    newest = list({invoice["tenant_id"]: invoice["document_id"] for invoice, _ in cases}.values())
+    late = set(
+        list(dict.fromkeys([*newest, *(invoice["document_id"] for invoice, _ in cases[::-1])]))[: invoices // 100]
+    )
+    folder = write(root / "in", (case for case in cases if case[0]["document_id"] not in late))
+    first = run(folder, root / "store")
+    click.echo(f"first     {first}")
+    again = run(folder, root / "store")
+    click.echo(f"unchanged {again} {again.cpu / first.cpu:.1%} of the first")
+    more = run(write(folder, cases), root / "store")
+    click.echo(f"1% new    {more} {more.cpu / first.cpu:.1%} of the first")
+
+
+@main.command()
+@click.argument("invoices", type=int)
+@one_tenant_option
+@click.pass_obj
+def workers(root: Path, invoices: int, one_tenant: bool) -> None:
+    """One worker, two, and a local Dask cluster of two. The times mean something only on an idle machine."""
+    from distributed import LocalCluster
+
+    folder = write(root / "in", corpus(invoices, one_tenant=one_tenant))
+    measures = {"one": run(folder, root / "one"), "two": run(folder, root / "two", "--workers", "2")}
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        measures["dask"] = run(folder, root / "dask", "--dask-scheduler", cluster.scheduler_address)
+    for name, measure in measures.items():
+        is_same = len({Store(root / each).release().content_fingerprint for each in ("one", name)}) == 1
+        click.echo(f"{name:5}{measure} {measures['one'].wall / measure.wall:.2f} × as fast; identical: {is_same}")
+
+
+@main.command()
+@click.argument("suites", nargs=-1)
+@click.pass_obj
+def drift(root: Path, suites: tuple[str, ...]) -> None:
+    """Feed a suite in twelve parts by date, then rebuild it, and compare the two."""
+    for suite in suites or ("japanese", "spend"):
+        cases = sorted(read_suite(suite), key=lambda case: case[0]["issue_date"] or "")
+        folder, store = write(root / suite, []), root / f"{suite}-store"
+        (folder / "gold.jsonl").write_bytes((SUITES / suite / "gold.jsonl").read_bytes())
+        store.mkdir()
+        Store(store).settings_file.write_text("[checks]\nback_test = false\n")
+        for month in range(1, 13):
+            run(write(folder, cases[: len(cases) * month // 12]), store)
+        stepwise, stepwise_links = Store(store).release().scores[0], links(store)
+        run(folder, store, "--full")
+        full, full_links = Store(store).release().scores[0], links(store)
+        figures = ", ".join(
+            f"{name} {stepwise[name]:.4f} / {full[name]:.4f}" for name in ("jaccard", "precision", "recall")
+        )
+        agreement = len(stepwise_links & full_links) / len(stepwise_links | full_links)
+        click.echo(f"{suite}, increments / full: {figures}; their links agree with each other at {agreement:.4f}")
+
+
+if __name__ == "__main__":
+    main()
