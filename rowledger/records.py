@@ -2,7 +2,7 @@
 
 from datetime import date
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -36,6 +36,8 @@ class Table(Record):
     """One for each row, or none at all."""
     unproven_rows: tuple[int, ...] = ()
     """Rows read from an image whose amount no arithmetic confirms; their links are never accepted."""
+    roles: tuple[Literal["item", "adjustment"], ...] = ()
+    """One for each row where the file itself says what is billed, as an e-invoice does; else none."""
 
 
 class Node(Record):

@@ -87,7 +87,11 @@ def _described(invoice: "Invoice") -> dict[str, Any]:
         rows.append(
             {
                 **row.key._asdict(),
-                **{"role": row.role.value, "amount": _text(row.amount), "text": row.text},
+                **{
+                    "role": "adjustment" if row.is_adjustment else row.role.value,
+                    "amount": _text(row.amount),
+                    "text": row.text,
+                },
                 **{"rate_pct": _text(row.rate_pct), "is_proven": row.is_proven},
                 **{"page": place and place.page, "box": place and place.box},
             }

@@ -1,18 +1,22 @@
 """The working record of a row, and what can be read from the row alone."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import permutations
 
 from rowledger.records import RowKey
-from rowledger.tables.cells import Cells, Notation, read_cell
-from rowledger.tables.columns import Columns
+from rowledger.tables.cells import BLANK, Cells, Notation, read_cell
+from rowledger.tables.columns import HIGHEST_RATE_PCT, Columns
 from rowledger.tables.rows import Role
 from rowledger.tables.sheets import Printed
 from rowledger.tables.words import NO_HINT, SUMS, Hint, Kind, hint_of, letters
 
 _COUNT = re.compile(r"(-?[\d.,]+) ?\D{1,8}")
+_CONNECTION = re.compile(r"(?i)phone|tel|fax")
+"""Before a number too short to dial, these name a charge."""
+_RATE_LABEL = re.compile(r"(?i)(?:(?:sales )?tax rate|(?:vat|gst) rate|(?:消費)?税率):?")
 _LABEL_AND_AMOUNT = re.compile(r"(.*?[^\d\s.,])[ :]+((?:[A-Z]{3} )?[^\w\s]{0,3}\d[\d.,' ]*\D{0,4})")
 
 
@@ -43,6 +47,8 @@ class Entry:
     """The positions of the rows that it sums up."""
     heading: str = ""
     fields: tuple[tuple[str, str], ...] = ()
+    is_billed: bool = False
+    """The file itself says that it is an item, whatever it is called."""
 
     @property
     def value(self) -> Decimal:
@@ -58,8 +64,34 @@ class Entry:
         return frozenset(i for i, cell in enumerate(self.cells) if cell.text)
 
 
-def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
-    """Read a row's figures and label. Any row with an amount starts out as an item."""
+def read_entries(rows: list[Printed], columns: Columns, notation: Notation) -> Iterator[Entry]:
+    """Read a sheet's rows. Under a subtotal that is labelled to the right, the left of the form may hold notes."""
+    foot = 0
+    for row in rows:
+        label = row.cells[foot]
+        has_notes = foot and any(cell.text for cell in row.cells[:foot])
+        if has_notes and label.number is None and label.rate_pct is None and hint_of(label.text).is_sure:
+            entry = read_entry(row, columns, notation)
+            if not entry.hint.is_sure and not entry.is_priced:
+                entry = read_entry(Printed(row.key, (BLANK,) * foot + row.cells[foot:]), columns, notation)
+        else:
+            entry = read_entry(row, columns, notation)
+        if entry.hint.kind is Kind.SUBTOTAL and entry.hint.is_sure:
+            foot = next((i for i, cell in enumerate(row.cells) if cell.text == entry.label and i != columns.main), 0)
+        elif entry.role is Role.ITEM and not entry.hint.is_sure and not label.text:
+            foot = 0
+        yield entry
+
+
+def read_billed(row: Printed, columns: Columns, notation: Notation) -> Entry:
+    """Read a row that is known to be billed."""
+    entry = _read_figures(row, columns, notation)
+    entry.hint, entry.is_billed = NO_HINT, True
+    entry.role = Role.OTHER if entry.amount is None else Role.ITEM
+    return entry
+
+
+def _read_figures(row: Printed, columns: Columns, notation: Notation) -> Entry:
     cells = row.cells
     entry = Entry(row.key, cells, columns)
     _read_label(entry)
@@ -77,6 +109,19 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
     if columns.rate is not None:
         cell = cells[columns.rate]
         entry.rate_pct = cell.rate_pct if cell.number is None or not 0 <= cell.number < 100 else cell.number
+        # A spreadsheet shows 10% and stores 0.1.
+        if cell.number and 0 < 100 * cell.number <= HIGHEST_RATE_PCT and "%" not in columns.names[columns.rate]:
+            entry.rate_pct = cell.number.scaleb(2) + 0
+    return entry
+
+
+def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
+    """Read a row's figures and label. Any row with an amount starts out as an item."""
+    entry = _read_figures(row, columns, notation)
+    if entry.hint.kind is Kind.REFERENCE and _CONNECTION.fullmatch(entry.label) and abs(entry.value) < 10**6:
+        entry.hint = NO_HINT
+    if _RATE_LABEL.fullmatch(entry.label) and 0 < entry.value < 1:
+        entry.hint = Hint(Kind.REFERENCE, is_sure=True)
     if _read_side_by_side(entry):
         return entry
     if entry.hint.is_sure or entry.amount is None or not entry.label:
@@ -154,6 +199,12 @@ def _read_totals_row(entry: Entry, notation: Notation) -> None:
     if not entry.hint.is_sure or not numbers:
         return
     if entry.hint.kind in (Kind.TAX, Kind.BASE) and (pair := find_base_and_tax(entry, notation.unit)):
+        if entry.hint.kind is Kind.TAX and "%" not in entry.label and entry.amount is not None and len(numbers) > 2:
+            at = next((i for i, cell in enumerate(entry.cells) if cell.text == entry.label), 0)
+            if set(pair) <= {cell.number for cell in entry.cells[:at]}:
+                # A breakdown by rate stands to the left of the totals, and this row of each has nothing in common.
+                entry.cells, entry.rate_pct = (BLANK,) * at + entry.cells[at:], None
+                return
         entry.base, entry.tax = pair
         entry.amount, entry.gross, entry.quantity, entry.unit_price = entry.tax, None, None, None
     elif entry.amount is None and not (entry.quantity is not None and len(numbers) == 1):

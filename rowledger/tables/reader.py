@@ -9,14 +9,14 @@ from rowledger.tables.cells import Notation, find_notation
 from rowledger.tables.columns import Columns, find_columns
 from rowledger.tables.context import add_context
 from rowledger.tables.covers import mark_repeats
-from rowledger.tables.entries import Entry, read_entry
+from rowledger.tables.entries import Entry, read_billed, read_entries, read_entry
 from rowledger.tables.rates import assign_rates
 from rowledger.tables.rows import Reading, Role, Row
 from rowledger.tables.sheets import find_sheets
 from rowledger.tables.sums import mark_sums
 from rowledger.tables.totals import settle_totals
 from rowledger.tables.trees import apply_tree
-from rowledger.tables.words import names_credit_note
+from rowledger.tables.words import is_charge, names_credit_note
 
 
 def read_tables(invoice: Invoice) -> Reading:
@@ -36,8 +36,11 @@ def read_tables(invoice: Invoice) -> Reading:
     totals = settle_totals(entries, invoice.total, notation.unit)
     rates = assign_rates(entries, totals, invoice.currency.strip().upper(), notation.unit)
     unproven = {(t, r) for t, table in enumerate(invoice.tables) for r in table.unproven_rows}
+    adjustments = _adjustments(entries, invoice)
     return Reading(
-        rows=tuple(_row(entry, is_proven=entry.key not in unproven) for entry in entries),
+        rows=tuple(
+            _row(each, is_proven=each.key not in unproven, is_adjustment=each in adjustments) for each in entries
+        ),
         total=totals.total,
         includes_tax=totals.includes_tax,
         rates_pct=rates,
@@ -58,7 +61,13 @@ def _read_entries(invoice: Invoice, notation: Notation) -> list[Entry]:
     printed = {abs(c.number) for sheet in found.sheets for row in sheet.rows for c in row.cells if c.number}
     printed |= {invoice.total} if invoice.total else set()
     layouts = {sheet: find_columns(sheet, printed, notation) for sheet in found.sheets}
-    entries = [read_entry(row, columns, notation) for sheet, columns in layouts.items() for row in sheet.rows]
+    entries = []
+    for sheet, columns in layouts.items():
+        billed = [row for row in sheet.rows if invoice.tables[row.key.table_idx].roles]
+        entries += [read_billed(row, columns, notation) for row in billed]
+        entries += read_entries(
+            [row for row in sheet.rows if not invoice.tables[row.key.table_idx].roles], columns, notation
+        )
     entries += [read_entry(row, layouts[sheet], notation) for row, sheet in found.titles]
     no_columns = Columns((), ())
     entries += [Entry(row.key, row.cells, no_columns, Role.HEADER) for row in found.headers]
@@ -79,7 +88,20 @@ def _is_credit_note(entries: list[Entry], total: Decimal | None) -> bool:
     return any(map(names_credit_note, labels))
 
 
-def _row(entry: Entry, *, is_proven: bool) -> Row:
+def _adjustments(entries: list[Entry], invoice: Invoice) -> set[Entry]:
+    """Those that the file names, or else the discounts and charges that follow the sum of all the other items."""
+    items = [entry for entry in entries if entry.role is Role.ITEM]
+    if stated := [entry for entry in items if entry.is_billed]:
+        return {each for each in stated if invoice.tables[each.key.table_idx].roles[each.key.row_idx] == "adjustment"}
+    lines = [item.position for item in items if item.is_priced or not is_charge(item.label)]
+    if not lines:
+        return set()
+    sums = (e.position for e in entries[lines[-1] :] if e.role is not Role.CARRY and lines[0] in e.covers)
+    foot = next(sums, len(entries))
+    return {item for item in items if item.position > foot}
+
+
+def _row(entry: Entry, *, is_proven: bool, is_adjustment: bool) -> Row:
     is_item = entry.role is Role.ITEM
     words = [text for _, text in entry.fields] if is_item else [entry.label]
     return Row(
@@ -94,4 +116,5 @@ def _row(entry: Entry, *, is_proven: bool) -> Row:
         heading=entry.heading,
         fields=entry.fields if is_item else (),
         is_proven=is_proven,
+        is_adjustment=is_adjustment,
     )

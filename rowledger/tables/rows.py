@@ -50,6 +50,8 @@ class Row:
     fields: tuple[tuple[str, str], ...] = ()
     """Column name and text of each describing cell, with ditto marks and merged cells filled in from above."""
     is_proven: bool = True
+    is_adjustment: bool = False
+    """An item that is a discount or charge on the invoice as a whole. It is linked like any other."""
 
     @property
     def key(self) -> RowKey:

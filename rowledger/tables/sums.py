@@ -5,14 +5,14 @@ If the invoice does not add up at the first attempt, doubtful rows are read the 
 """
 
 from decimal import Decimal
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 
 from rowledger.tables.columns import HIGHEST_RATE_PCT
-from rowledger.tables.entries import Entry
+from rowledger.tables.entries import Entry, stated_rate
 from rowledger.tables.outline import Parent, find_parents
 from rowledger.tables.rows import Role
 from rowledger.tables.walk import Foot, Walk
-from rowledger.tables.words import Kind, is_charge
+from rowledger.tables.words import NO_HINT, Kind, is_charge, may_name_a_product
 
 _ATTEMPT_ROWS = 40_000
 """Rows that all further attempts together may walk."""
@@ -23,7 +23,8 @@ _FOOT_ROWS = 6
 def mark_sums(entries: list[Entry], stated_total: Decimal | None, unit: Decimal) -> None:
     """Give each row with an amount its role, and each sum the rows that it covers."""
     figures = [entry for entry in entries if entry.role is Role.ITEM]
-    parents = find_parents(figures)
+    _unname_strays(figures, stated_total)
+    parents = find_parents([entry for entry in figures if not entry.is_billed])
     foot = _find_foot(figures)
 
     def attempt(parents: dict[int, Parent], reversed_rows: frozenset[int] = frozenset(), trusts: bool = True) -> Walk:
@@ -34,6 +35,9 @@ def mark_sums(entries: list[Entry], stated_total: Decimal | None, unit: Decimal)
         outlines = [parents, {}] if parents else [parents]
         outlines.append(find_parents(figures, by_sums_alone=True))
         rivals = (attempt(outline, trusts=trusts) for outline in outlines for trusts in (True, False))
+        best = min(best, *rivals, key=lambda walk: walk.faults)
+    if best.faults and (namesakes := _namesakes(figures, stated_total)):
+        rivals = (attempt({}, namesakes, trusts) for trusts in (True, False))
         best = min(best, *rivals, key=lambda walk: walk.faults)
     tried: set[int] = set()
     while best.faults and len(tried) < min(_MOST_ATTEMPTS, _ATTEMPT_ROWS // (len(entries) + 1)):
@@ -53,6 +57,47 @@ def mark_sums(entries: list[Entry], stated_total: Decimal | None, unit: Decimal)
             entries[position].amount = entries[position].tax
     for entry in best.deducted:
         entry.amount = -entry.value
+
+
+def _is_named_sum(entry: Entry) -> bool:
+    return entry.hint.is_sure and entry.hint.kind in (Kind.SUBTOTAL, Kind.TOTAL, Kind.BASE) and not entry.is_priced
+
+
+def _namesakes(figures: list[Entry], stated_total: Decimal | None) -> frozenset[int]:
+    """Products called "Total", "Net" or "Base": a later sum counts them in, with every row since the sum before."""
+    running = [Decimal(0), *accumulate(entry.value for entry in figures)]
+    named = [i for i, entry in enumerate(figures) if _is_named_sum(entry)]
+    closers = [(i, figures[i].value) for i in named] + [(len(figures), stated_total)]
+    found: set[int] = set()
+    starts = [0]
+    for end, amount in closers:
+        # What closed the run before may itself be a product that happens to equal the rows above it.
+        start = next((at for at in (0, *starts[-2:]) if at < end and running[end] - running[at] == amount), None)
+        if start is not None:
+            run = figures[start:end]
+            # With no other product among them, they may be the totals of items that were lost.
+            is_summed = len(run) > 1 or (end < len(figures) and "SUBTOTAL" in figures[end].hint.groups)
+            is_list = is_summed and "item" in run[0].columns.kinds and all(map(_is_named_sum, run))
+            if is_list or not all(entry.hint.is_sure for entry in run):
+                own = [entry for entry in run if _is_named_sum(entry) and may_name_a_product(entry.hint)]
+                found.update(entry.position for entry in own)
+            starts.append(end + 1)
+    return frozenset(found)
+
+
+def _unname_strays(figures: list[Entry], stated_total: Decimal | None) -> None:
+    """With no total to ask, "Net" or "Base" between items is one too, unless it sums up rows above it."""
+    if stated_total is not None or not figures or figures[-1].hint.is_sure:
+        return
+    if any(entry.hint.is_sure and not entry.hint.groups <= {"NET", "GROSS", "BASE"} for entry in figures):
+        return
+    net, starts = Decimal(0), {Decimal(0)}
+    for entry, following in pairwise(figures):
+        is_between = entry.label.isalpha() and stated_rate(entry) is None and not is_charge(following.label)
+        if entry.hint.is_sure and is_between and net - entry.value not in starts:
+            entry.hint = NO_HINT
+        if not entry.hint.is_sure:
+            starts.add(net := net + entry.value)
 
 
 def _find_foot(figures: list[Entry]) -> Foot:

@@ -71,6 +71,7 @@ FILLER = """
     betrag zzgl zuzuglich abzgl abzuglich gesetzl gesetzliche auf aus von bereits montant de du la a le general source
     importo documento fattura d bedrag over importe factura belopp beløp att eur usd gbp chf jpy sek nok dkk cad aud
     金額 額 円 等 ご 御 お 今回 今月 当月 差引 分 率 税率 軽減 標準 課税 対象 及び へ より から の 請求 調整
+    振込 口座振替 現金 手形
 """
 
 # Rows that are billed although they stand among the totals, or belong to no section.

@@ -10,7 +10,7 @@ from rowledger.tables.columns import HIGHEST_RATE_PCT
 from rowledger.tables.entries import Entry, stated_rate
 from rowledger.tables.outline import Parent
 from rowledger.tables.rows import Role
-from rowledger.tables.words import SUMS, Kind, is_charge, is_discount
+from rowledger.tables.words import SUMS, Kind, is_charge, is_discount, may_name_a_product
 
 _ZERO = Decimal(0)
 _RECENT = 5
@@ -88,7 +88,7 @@ class Walk:
     def _is_closed(self, stated_total: Decimal | None) -> bool:
         """Whether a total vouches for the last items, and for the rows that were only guessed to be sums."""
         if not self.items:
-            return True
+            return not self.verdicts
         if stated_total is not None:
             return self._start_of(stated_total, self.breaks, self.additions) is not None
         if self.last_sum is None or (self.trusts_coincidence and self.last_sum.position in self.reversed_rows):
@@ -102,7 +102,7 @@ class Walk:
         if is_break:
             self.breaks[self.net] = len(self.items)
         self.items.append(entry)
-        is_unsigned = entry.value > 0 and is_discount(entry.label)
+        is_unsigned = entry.value > 0 and not entry.is_billed and is_discount(entry.label)
         if is_unsigned:
             self.doubtful.append(entry.position)
         if is_unsigned and entry.position in self.reversed_rows:
@@ -120,6 +120,8 @@ class Walk:
         """Settle the row if it is a parent, a sum, a tax or the like."""
         position, kind = entry.position, entry.hint.kind
         is_reversed = position in self.reversed_rows
+        if entry.is_billed:
+            return False
         if parent := self.parents.get(position):
             self.doubtful.append(position)
             if not is_reversed:
@@ -252,7 +254,7 @@ class Walk:
             self.faults += 5 if self.awaits_sum else 2
             # A product may be called "Net" or "Sum", but is then a small part of the invoice.
             is_small = 2 * abs(entry.value) < abs(self.net)
-            if is_small and entry.hint.groups.isdisjoint({"SUBTOTAL", "PAGE", "PAYABLE", "CARRY"}):
+            if is_small and may_name_a_product(entry.hint):
                 self.doubtful.append(entry.position)
             found = self._nearest_start(entry.value)
         elif found[1] and kind is Kind.SUBTOTAL and following and following.hint.kind is Kind.TAX:

@@ -97,6 +97,11 @@ def says_tax_included(hint: Hint) -> bool | None:
     return True if hint.groups & {"GROSS", "INCLUDED"} else None
 
 
+def may_name_a_product(hint: Hint) -> bool:
+    """True of "Total", "Net" and "Base"; nothing is sold as "Subtotal" or "Amount due"."""
+    return hint.groups.isdisjoint({"SUBTOTAL", "PAGE", "PAYABLE", "CARRY"})
+
+
 def is_charge(label: str) -> bool:
     """Whether the label names a discount, a fee or the like."""
     return is_discount(label) or bool(_pattern(vocabulary.CHARGE).search(letters(label)))

@@ -89,9 +89,10 @@ def test_every_sample_invoice_gives_its_items_and_total(shared):
                 CliRunner().invoke(main, ["read", str(shared / "inputs" / sample["file"]), "--json"]).stdout
             )
             items = [Decimal(row["amount"]) for row in invoice["rows"] if row["role"] == "item"]
+            adjusted = sum(Decimal(row["amount"]) for row in invoice["rows"] if row["role"] == "adjustment")
             billed = list(map(Decimal, sample["item_amounts"]))
             total, wanted = (each["total"] and Decimal(each["total"]) for each in (invoice, sample))
-            found[sample["file"]] = items[: len(billed)], sum(items[len(billed) :]), total, invoice["currency"]
+            found[sample["file"]] = items, adjusted, total, invoice["currency"]
             expected[sample["file"]] = billed, sum(map(Decimal, sample["adjustments"])), wanted, sample["currency"]
     assert len(found) == 14
     assert found == expected

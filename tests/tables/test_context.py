@@ -86,3 +86,19 @@ def test_a_tree_from_the_page_decides_the_items(read):
     tree = (Node(name="Repairs", amount=40, row=RowKey(0, 0), children=(leaf,)),)
     reading = read("^Item|Amount\nRepairs|40.00\nFloor|40.00", "USD", tree=tree)
     assert [(row.role, row.heading) for row in reading.rows] == [(Role.SUMMARY, ""), (Role.ITEM, "Repairs")]
+
+
+def test_only_charges_under_the_sum_of_all_items_are_adjustments(read):
+    reading = read("^Item|Amount\nDesk|700\nDelivery|100\nSubtotal|800\nDiscount|-80\nShipping|20\nTotal|740", "USD")
+    found = [(row.amount, row.is_adjustment) for row in reading.rows if row.role is Role.ITEM]
+    assert found == [(700, False), (100, False), (-80, True), (20, True)]
+
+
+def test_with_no_total_a_product_called_net_or_base_is_kept(read):
+    reading = read("^Item|Amount\nBase|20\nBall|5\nNet|37\nPump|100", "USD")
+    assert [row.role for row in reading.rows] == [Role.ITEM] * 4
+
+
+def test_totals_whose_items_were_lost_do_not_become_items(read):
+    for rows in ("Net|100\nVAT 20%|20\nTotal|120", "Total|120\nAmount due|120"):
+        assert Role.ITEM not in {row.role for row in read(f"^Item|Amount\n{rows}", "GBP").rows}

@@ -74,3 +74,8 @@ def test_a_lost_row_larger_than_the_section_before_leaves_the_sums_as_sums(read)
     reading = read("釘|300\n小計|300\n板|2,000\n小計|2,900\n税抜合計|3,200\n消費税|320\n合計|3,520")
     assert [row.amount for row in reading.rows if row.role is Role.ITEM] == [300, 2000]
     assert reading.missing == 900
+
+
+def test_a_rate_that_a_spreadsheet_stored_as_a_fraction(read):
+    reading = read("^品名|税率|金額\n用紙|0.1|12000\nお茶|0.08|2200")
+    assert [str(row.rate_pct) for row in reading.rows] == ["10", "8"]

@@ -199,6 +199,7 @@ def _items(root: Element, syntax: _Syntax, decimals: int) -> Table:
             rows.append((name, centre, quantity, price, _rate(line, syntax.line_rate), _printed(amount, decimals)))
     if not rows:
         raise InputError("the e-invoice has no lines with an amount, as in Factur-X's profiles MINIMUM and BASIC WL")
+    line_count = len(rows)
     for each in _all(root, syntax.adjustments):
         if amount := _number(each, syntax.adjustment):
             is_allowance = _text(each, syntax.is_charge).lower() in ("false", "0")
@@ -206,7 +207,11 @@ def _items(root: Element, syntax: _Syntax, decimals: int) -> Table:
             signed = _printed(-amount if is_allowance else amount, decimals)
             rows.append((name, "", "", "", _rate(each, syntax.adjustment_rate), signed))
     kept = [at for at in range(len(_HEADER)) if any(row[at] for row in rows)]
-    return Table(header=tuple(_HEADER[at] for at in kept), rows=tuple(tuple(row[at] for at in kept) for row in rows))
+    return Table(
+        header=tuple(_HEADER[at] for at in kept),
+        rows=tuple(tuple(row[at] for at in kept) for row in rows),
+        roles=tuple("item" if at < line_count else "adjustment" for at in range(len(rows))),
+    )
 
 
 def _totals(root: Element, syntax: _Syntax, currency: str) -> Table:
