@@ -9,7 +9,7 @@ from typing import BinaryIO
 from rowledger.errors import InputError
 from rowledger.reading import limits
 from rowledger.reading.invoices.einvoice import read_einvoice
-from rowledger.reading.invoices.extractors import read_json
+from rowledger.reading.invoices.extractors import extracted_invoices, read_json
 from rowledger.reading.invoices.markup import read_html, read_markdown
 from rowledger.reading.invoices.native import read_invoice_lines
 from rowledger.reading.invoices.spreadsheet import read_sheets
@@ -59,15 +59,15 @@ def _read(
 ) -> Iterator[Input]:
     match _kind(name, stream):
         case "jsonl":
-            yield from read_invoice_lines(name, stream, options)
+            yield from read_invoice_lines(name, stream, options, extracted_invoices)
         case "json":
             yield from read_json(name, _whole(stream), options)
         case "xml":
             yield read_einvoice(name, _whole(stream))
         case "html":
-            yield read_html(name, decode(_whole(stream, limits.MAX_MARKUP_BYTES), options.encoding), options)
+            yield from read_html(name, decode(_whole(stream, limits.MAX_MARKUP_BYTES), options.encoding), options)
         case "markdown":
-            yield read_markdown(name, decode(_whole(stream, limits.MAX_MARKUP_BYTES), options.encoding), options)
+            yield from read_markdown(name, decode(_whole(stream, limits.MAX_MARKUP_BYTES), options.encoding), options)
         case "paper":
             shared = {key: getattr(options.paper, key) or getattr(options, key) for key in ("currency", "date_order")}
             paper = options.paper.model_copy(update=shared)

@@ -13,7 +13,7 @@ JournalFormat = Literal[
 ]
 Column = Literal[
     "account_item_name", "section_name", "amount", "debit", "credit", "credit_account", "tax_code", "memo",
-    "voucher_id", "vendor", "booked_on", "reference", "currency", "tenant_id", "document_id",
+    "voucher_id", "vendor", "booked_on", "reference", "currency", "tenant_id", "document_id", "side",
 ]  # fmt: skip
 
 

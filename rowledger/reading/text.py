@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from rowledger.errors import InputError
 from rowledger.reading.limits import MEGABYTE
 
-_ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp932", "cp1252"]
 _SAMPLE_BYTES = 4 * MEGABYTE
 
 

@@ -12,6 +12,7 @@ _FIELDS = {
     **{"vendorname": "vendor", "merchantname": "vendor", "invoiceid": "number"},
     **{"invoicedate": "date", "transactiondate": "date", "currencycode": "currency"},
     **{"subtotal": "Subtotal", "totaltax": "Tax", "invoicetotal": "Total", "total": "Total", "amountdue": "Amount due"},
+    "totaldiscount": "Discount",
 }
 _ITEM_FIELDS = {
     **{"productcode": "Code", "description": "Description", "name": "Description", "quantity": "Quantity"},

@@ -1,4 +1,4 @@
-"""Google Document AI: the invoice, expense and form parsers."""
+"""Google Document AI: the invoice, expense, form and layout parsers."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +19,9 @@ _ITEM_FIELDS = {
 
 def is_documentai(data: dict[str, Any]) -> bool:
     document = data.get("document", data)
-    return isinstance(document, dict) and ("entities" in document or {"text", "pages"} <= document.keys())
+    return isinstance(document, dict) and (
+        "entities" in document or "documentlayout" in document or {"text", "pages"} <= document.keys()
+    )
 
 
 def documentai_drafts(data: dict[str, Any]) -> Iterator[Draft]:
@@ -30,6 +32,8 @@ def documentai_drafts(data: dict[str, Any]) -> Iterator[Draft]:
         number = int(page.get("pagenumber", index))
         draft.phrases += [_phrase(line["layout"], text, number) for line in page.get("lines", [])]
         draft.tables += [_table(table, text, number) for table in page.get("tables", [])]
+    if not draft.tables:
+        _add_layout(draft, document.get("documentlayout", {}).get("blocks", []))
     if not draft.phrases:
         draft.phrases = [Phrase(line) for line in text.splitlines()[:40] if not any(map(str.isdigit, line))]
     for entity in sorted(document.get("entities", []), key=lambda entity: entity.get("confidence", 0)):
@@ -41,6 +45,32 @@ def documentai_drafts(data: dict[str, Any]) -> Iterator[Draft]:
             parts = ((_ITEM_FIELDS.get(part["type"].rpartition("/")[2]), part) for part in entity.get("properties", []))
             draft.items.append({key: _mention(part, text) for key, part in parts if key})
     yield draft
+
+
+def _leaves(blocks: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    """The layout parser nests what follows a heading inside it."""
+    waiting = blocks[::-1]
+    while waiting:
+        yield (block := waiting.pop())
+        listed = [
+            each for entry in block.get("listblock", {}).get("listentries", []) for each in entry.get("blocks", [])
+        ]
+        waiting += reversed(block.get("textblock", {}).get("blocks", listed))
+
+
+def _add_layout(draft: Draft, blocks: list[dict[str, Any]]) -> None:
+    def spanning(cell: dict[str, Any], place: Place) -> tuple[str, Place, int, int]:
+        text = " ".join(each.get("textblock", {}).get("text", "") for each in _leaves(cell.get("blocks", [])))
+        return text, place, cell.get("colspan") or 1, cell.get("rowspan") or 1
+
+    for block in _leaves(blocks):
+        place = Place(page=block.get("pagespan", {}).get("pagestart", 1))
+        if table := block.get("tableblock"):
+            rows = [*table.get("headerrows", []), *table.get("bodyrows", [])]
+            cells = flowed([spanning(cell, place) for cell in row.get("cells", [])] for row in rows)
+            draft.tables.append(table_of_cells(cells))
+        elif text := block.get("textblock", {}).get("text"):
+            draft.phrases.append(Phrase(text, place))
 
 
 def _anchored(node: dict[str, Any], text: str) -> str:

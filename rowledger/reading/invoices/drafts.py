@@ -19,6 +19,7 @@ from rowledger.tables import read_tables
 from rowledger.tables.rows import Role
 
 ITEM_HEADER = ("Code", "Description", "Quantity", "Unit", "Unit price", "Tax rate", "Tax", "Amount")
+_SUM_FIELDS = ("Subtotal", "Discount", "Tax", "Total", "Amount due")
 
 
 class Phrase(NamedTuple):
@@ -33,7 +34,7 @@ class Draft:
     tables: list[Table] = field(default_factory=list)
     phrases: list[Phrase] = field(default_factory=list)
     fields: dict[str, Phrase] = field(default_factory=dict)
-    """By the keys vendor, date, number, currency, Subtotal, Tax, Total and Amount due."""
+    """By the keys vendor, date, number, currency, Subtotal, Discount, Tax, Total and Amount due."""
     items: list[dict[str, Phrase]] = field(default_factory=list)
     """By the headings of `ITEM_HEADER`."""
     is_whole: bool = False
@@ -43,7 +44,7 @@ class Draft:
 def finish(name: str, drafts: Iterable[Draft], options: ReadOptions) -> list[Invoice]:
     """The invoices in a file's pages or sheets. Raises InputError if there is none."""
     invoices, refusals = [], []
-    for draft in _merged(drafts, options):
+    for draft in (each for whole in _merged(drafts, options) for each in _split(whole, options)):
         facts = _facts(draft, options)
         invoice = assemble(name, _tables(draft, facts), facts, options)
         if refusal := _why_no_invoice(invoice, facts, is_modelled=bool(draft.items)):
@@ -84,6 +85,38 @@ def _merged(drafts: Iterable[Draft], options: ReadOptions) -> list[Draft]:
             )
             known = known if known.invoice_number else replace(known, invoice_number=own.invoice_number)
     return merged
+
+
+def _split(draft: Draft, options: ReadOptions) -> list[Draft]:
+    """The invoices in a stack of pages that was scanned as one document."""
+    pages: dict[int, Draft] = {}
+    for phrase in draft.phrases:
+        pages.setdefault(phrase.place.page if phrase.place else 0, Draft()).phrases.append(phrase)
+    for table in draft.tables:
+        pages.setdefault(next((each.page for each in table.places if each), 0), Draft()).tables.append(table)
+    if len(pages) < 2 or 0 in pages or draft.fields or draft.items:
+        return [draft]
+    return stacked([pages[number] for number in sorted(pages)], options)
+
+
+def stacked(pages: list[Draft], options: ReadOptions) -> list[Draft]:
+    """A new invoice begins where a page has a title, and another number or, lacking numbers, another date."""
+    invoices: list[Draft] = []
+    known = Facts()
+    for page in pages:
+        own = _facts(page, options) if len(pages) > 1 else known
+        if known.invoice_number or own.invoice_number:
+            before, now = known.invoice_number, own.invoice_number
+        else:
+            before, now = (str(each.issue_date or "") for each in (known, own))
+        if not invoices or (own.title and before and now and before != now):
+            invoices.append(Draft(is_whole=True))
+            known = own
+        elif not before:
+            known = own
+        invoices[-1].tables += page.tables
+        invoices[-1].phrases += page.phrases
+    return invoices
 
 
 def _loose_lines(draft: Draft) -> list[Phrase]:
@@ -165,7 +198,7 @@ def _tables(draft: Draft, facts: Facts) -> list[Table]:
             ]
     lines = _loose_lines(draft)
     totals = [(line.label, Phrase(line.amount, lines[line.line_idx].place)) for line in facts.totals]
-    totals += [(key, draft.fields[key]) for key in ("Subtotal", "Tax", "Total", "Amount due") if key in draft.fields]
+    totals += [(key, draft.fields[key]) for key in _SUM_FIELDS if key in draft.fields]
     totals.sort(key=lambda each: not words.SUBTOTAL.match(each[0]))
     # An item may cost the same as the tax, so only rows that are no items show that a total is printed already.
     seen = {None} | {

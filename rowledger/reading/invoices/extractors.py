@@ -49,7 +49,14 @@ def _invoices(name: str, record: Any, options: ReadOptions) -> list[Invoice]:
     fields = record if isinstance(record, dict) else {}
     if "documentid" in fields:
         return [native_invoice(fields, name, None, options)]
-    for title, is_its_own, drafts in _EXTRACTORS:
+    if invoices := extracted_invoices(name, fields, options):
+        return invoices
+    raise InputError("not an invoice: JSON that is not from Azure, Textract, Document AI or Docling")
+
+
+def extracted_invoices(name: str, fields: Any, options: ReadOptions) -> list[Invoice]:
+    """The invoices in one response of an extractor; none if it is no such thing."""
+    for title, is_its_own, drafts in _EXTRACTORS if isinstance(fields, dict) and "documentid" not in fields else ():
         if is_its_own(fields):
             # The readers trust the documented shape; this is the one place where any other shape ends.
             try:
@@ -60,4 +67,4 @@ def _invoices(name: str, record: Any, options: ReadOptions) -> list[Invoice]:
                 raise InputError(f"incomplete {title} output: {quoted(error.args[0])} is missing") from None
             except (TypeError, ValueError, AttributeError, IndexError, ArithmeticError):
                 raise InputError(f"damaged {title} output: a value is not of the documented type") from None
-    raise InputError("not an invoice: JSON that is not from Azure, Textract, Document AI or Docling")
+    return []

@@ -161,6 +161,8 @@ def _issue_dates(lines: Lines, order: str | None) -> tuple[date, ...]:
     text = next(labelled, None) or next(alone, None)
     if text is None:
         return ()
+    if order in (None, "ymd") and any(words.JAPANESE.search(phrase) for line in lines for phrase in line):
+        text = dates.as_japanese(text)
     printed = re.findall(r"\b\d{1,2}[./-]\d{1,2}[./-]\d{2,4}\b", " ".join(map(" ".join, lines)))
     readings = dates.date_readings(text)
     order = order or dates.date_order(printed)
@@ -201,7 +203,7 @@ def _title(lines: Lines) -> str:
     for phrase in phrases:
         if words.CREDIT_TITLE.match(phrase):
             return "credit note"
-        if words.INVOICE_TITLE.search(phrase):
+        if words.INVOICE_TITLE.search(phrase) and not words.WHERE_TO_BILL.search(phrase):
             return "invoice"
     is_other = any(words.OTHER_TITLE.fullmatch(line[0]) for line in lines[:8] if line)
     return "other" if is_other else ""

@@ -7,7 +7,8 @@ from typing import Any
 
 from rowledger.errors import InputError
 from rowledger.reading import limits
-from rowledger.reading.invoices.drafts import Draft, Phrase, finish
+from rowledger.reading.invoices import words
+from rowledger.reading.invoices.drafts import Draft, Phrase, finish, stacked
 from rowledger.reading.invoices.facts import amount_in
 from rowledger.reading.invoices.grids import (
     appended,
@@ -19,6 +20,7 @@ from rowledger.reading.invoices.grids import (
 )
 from rowledger.reading.invoices.spreadsheet import from_item_header
 from rowledger.reading.options import ReadOptions
+from rowledger.reading.text import normalise
 from rowledger.records import Invoice, Table
 
 _UNSEEN = {"head", "script", "style", "template", "noscript"}
@@ -27,7 +29,7 @@ _INLINE = {"a", "b", "i", "u", "em", "strong", "span", "font", "small", "big", "
 Block = str | Table
 
 
-def read_markdown(name: str, text: str, options: ReadOptions | None = None) -> Invoice:
+def read_markdown(name: str, text: str, options: ReadOptions) -> list[Invoice]:
     from markdown_it import MarkdownIt
 
     lines = text.splitlines()
@@ -58,7 +60,7 @@ def _is_rule(line: str) -> bool:
     return "-" in line and not line.strip("|:- \t")
 
 
-def read_html(name: str, text: str, options: ReadOptions | None = None) -> Invoice:
+def read_html(name: str, text: str, options: ReadOptions) -> list[Invoice]:
     from lxml import etree
 
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True, remove_pis=True)
@@ -66,22 +68,37 @@ def read_html(name: str, text: str, options: ReadOptions | None = None) -> Invoi
         root = etree.fromstring(text.encode(errors="replace") or b" ", parser)
     except etree.XMLSyntaxError as error:
         raise InputError(f"not readable as HTML: {error}") from None
+    parts: list[list[Block]] = [[]]
+    table_count = 0
+    for block in () if root is None else _blocks(root, 0):
+        if isinstance(block, str) and parts[-1] and len(parts) < limits.MAX_TABLES and _is_title(block):
+            parts.append([])
+        table_count += isinstance(block, Table) and bool(block.rows or block.header)
+        if table_count > limits.MAX_TABLES:
+            raise InputError(f"more than {limits.MAX_TABLES:,} tables")
+        parts[-1].append(block)
+    invoices = stacked(list(map(_draft, parts)), options) if len(parts) > 1 else []
+    return finish(name, invoices if len(invoices) > 1 else [_draft([each for part in parts for each in part])], options)
+
+
+def _is_title(line: str) -> bool:
+    return len(line) < 20 and bool(words.INVOICE_TITLE.fullmatch(normalise(line).replace(" ", "").lstrip("御ご")))
+
+
+def _draft(blocks: list[Block]) -> Draft:
     draft = Draft()
     between: list[str] = []
     captions: dict[int, str] = {}
-    table_count = 0
-    for block in () if root is None else _blocks(root, 0):
+    for block in blocks:
         if isinstance(block, str):
             between.append(block)
             draft.phrases.append(Phrase(block))
         elif block.rows or block.header:
-            if (table_count := table_count + 1) > limits.MAX_TABLES:
-                raise InputError(f"more than {limits.MAX_TABLES:,} tables")
             _add_table(draft, block, between)
             captions.setdefault(len(draft.tables) - 1, between[-1] if between else "")
             between = []
     draft.tables = _with_sections_joined(draft.tables, captions)
-    return finish(name, [draft], options or ReadOptions())[0]
+    return draft
 
 
 def _add_table(draft: Draft, table: Table, between: list[str]) -> None:

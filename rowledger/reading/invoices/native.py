@@ -17,7 +17,10 @@ from rowledger.reading.text import fold, normalise, opened_text, quoted
 from rowledger.records import Invoice, RejectedInput, Table
 
 
-def read_invoice_lines(name: str, stream: BinaryIO, options: ReadOptions) -> Iterator[Invoice | RejectedInput]:
+def read_invoice_lines(
+    name: str, stream: BinaryIO, options: ReadOptions, read_other: Callable[[str, Any, ReadOptions], list[Invoice]]
+) -> Iterator[Invoice | RejectedInput]:
+    """`read_other` gives the invoices of a line in another form, and none if it does not know the form."""
     stream.seek(0)
     encoding = json.detect_encoding(stream.read(4))
 
@@ -33,7 +36,12 @@ def read_invoice_lines(name: str, stream: BinaryIO, options: ReadOptions) -> Ite
                 raise InputError(f"line {line_number} is longer than {len(line) // limits.MEGABYTE} MB")
             if line := line.strip().lstrip("\ufeff"):
                 try:
-                    yield native_invoice(load_json(line), name, line_number, options, order_of_file)
+                    fields = load_json(line)
+                    others = [
+                        each.model_copy(update={"line_number": line_number})
+                        for each in read_other(name, fields, options)
+                    ]
+                    yield from others or [native_invoice(fields, name, line_number, options, order_of_file)]
                 except InputError as error:
                     yield RejectedInput(source_file=name, line_number=line_number, reason=str(error))
 

@@ -1,5 +1,6 @@
 """Invoices kept as CSV or Excel: a form with a table in it, or a flat list of the rows of many invoices."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -11,8 +12,9 @@ from rowledger.reading.invoices.drafts import Draft, Phrase, finish
 from rowledger.reading.invoices.grids import has_amount, is_item_header, table_of_rows
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.sheets import Sheet
-from rowledger.reading.text import normalise
+from rowledger.reading.text import fold, normalise
 from rowledger.records import Invoice, Table
+from rowledger.tables.words import column_kind
 
 _FIELD_HEADINGS = {"number": words.NUMBER[0], "date": words.DATE[0], "vendor": words.VENDOR, "currency": words.CURRENCY}
 
@@ -77,8 +79,12 @@ def _by_invoice(draft: Draft) -> Iterator[Draft]:
     ):
         yield draft
         return
-    kept = [at for at in range(len(header)) if at not in fields.values()]
+    if "number" in fields and "date" not in fields and (plain := _plain_date_column(table, fields["number"])):
+        fields["date"] = plain[0]
+    # One invoice has one currency, however its rows spell it.
+    currency = fields.pop("currency", None)
     groups: dict[tuple[str, ...], list[tuple[str, ...]]] = {}
+    spellings: dict[tuple[str, ...], tuple[str, ...]] = {}
     values = ("",) * len(fields)
     for row in table.rows:
         own = tuple(row[at] for at in fields.values())
@@ -86,17 +92,50 @@ def _by_invoice(draft: Draft) -> Iterator[Draft]:
             label.fullmatch(normalise(row[0])) for label in words.TOTAL if own[0] == row[0]
         ):
             continue
-        is_same = all(cell in ("", above) for cell, above in zip(own, values, strict=True))
-        values = values if is_same else own
-        groups.setdefault(values, []).append(tuple(row[at] for at in kept))
+        is_same = all(fold(cell) in ("", fold(above)) for cell, above in zip(own, values, strict=True))
+        values = values if is_same else spellings.setdefault(tuple(map(fold, own)), own)
+        groups.setdefault(values, []).append(row)
+    sums = _sum_columns(header, list(groups.values()))
+    kept = [at for at in range(len(header)) if at not in (*fields.values(), *sums.values(), currency)]
     order = date_order(row[fields["date"]] for row in table.rows) if "date" in fields else None
     for values, rows in groups.items():
         stated = dict(zip(fields, values, strict=True))
         if order in (readings := date_readings(stated.get("date", ""))):
             stated["date"] = str(readings[order])
+        stated |= {key: text for key, at in sums.items() if (text := max(row[at] for row in rows))}
+        if currency is not None:
+            stated["currency"] = fold(max(row[currency] for row in rows))
+        cells = tuple(tuple(row[at] for at in kept) for row in rows)
         yield Draft(
-            tables=[Table(header=tuple(header[at] for at in kept), rows=tuple(rows))],
+            tables=[Table(header=tuple(header[at] for at in kept), rows=cells)],
             phrases=draft.phrases,
             fields={key: Phrase(value) for key, value in stated.items()},
             is_whole=True,
         )
+
+
+def _plain_date_column(table: Table, number: int) -> list[int]:
+    """A column headed just "Date" is the invoices' if no invoice has two; else it dates the items."""
+    return [
+        at
+        for at, name in enumerate(table.header or ())
+        if words.DATE[1].fullmatch(normalise(name))
+        and len({(row[number], row[at]) for row in table.rows if row[at]}) <= len({row[number] for row in table.rows})
+    ]
+
+
+def _sum_columns(header: tuple[str, ...], invoices: list[list[tuple[str, ...]]]) -> dict[str, int]:
+    """The columns that hold one value for each invoice, beside a column of the items' own amounts."""
+    amounts = [at for at, name in enumerate(header) if column_kind(name) in ("amount", "tax")]
+    varying = {at for at in amounts for rows in invoices if len({row[at] for row in rows} - {""}) > 1}
+    if not varying:
+        # Where each invoice has one row, or equal ones, only a heading that names the invoice tells.
+        varying = {at for at in amounts if not re.search(r"(?i)invoice|grand|請求|rechnung", header[at])}
+    if not varying:
+        return {}
+    return {
+        key: at
+        for at, name in enumerate(header)
+        for key, label in words.INVOICE_SUMS.items()
+        if label.fullmatch(normalise(name)) and at in amounts and at not in varying
+    }

@@ -9,7 +9,7 @@ def _any(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE)
 
 
-_NO = r"(?:number|no\b\.?|num\b\.?|nr\b\.?|n[°o]\b|#|id\b)"
+_NO = r"(?:number|no\b\.?|num\b\.?|nr\b\.?|n°|#|id\b)"
 
 NUMBER = (
     _any(
@@ -55,6 +55,7 @@ INVOICE_TITLE = _any(
     r"請求(?:明細)?書|請求明細|領収書|利用明細|发票|發票|청구서|계산서",
     r"\b(?:invoice|receipt|rechnung|facture|factura|fattura|factuur|fak?tura)",
 )
+WHERE_TO_BILL = _any(r"invoices? (?:to|address)\b|rechnungs(?:adresse|anschrift)|請求書(?:送付先|は|を)")
 CREDIT_TITLE = _any(
     r"(?:適格)?返還請求書|返品(?:伝票|明細書)|赤伝",
     r"(?:credit (?:note|memo)|gutschrift|(?:facture d')?avoir|nota de crédito|creditnota)\b",
@@ -85,7 +86,7 @@ TOTAL = (_any(_GRAND), _any(_PLAIN), _any(_DUE))
 TOTAL_LINE = _any(
     rf"(?:{_GRAND}|{_DUE}|{_PARTS}|{_PLAIN})(?: ?@? ?[\d.,]+ ?%)?(?: ?\((?![\d,.$ ]+\))[^()]{{1,20}}\))? ?:?"
 )
-TAX_REMARK = _any(r" ?\((?:税込み?|税抜き?|内税)\)$")
+TAX_REMARK = _any(r" ?\((?:税込み?|税抜き?|内税|(?:うち|内)?[ ,、]?消費税[^()]*|in[ck]l\b[^()]*|including [^()]*)\)$")
 
 AMOUNT_HEADING = _any(
     r"amount|total|price|cost|charge|\bfees?\b|\bnet\b|金額|価額|価格|料金|請求額|小計|合計"
@@ -98,9 +99,19 @@ NAME_HEADING = _any(
     r"|désignation|libellé|concepto|omschrijving|품목"
 )
 LEDGER_HEADING = _any(
-    r"^(?:debit|credit|soll|haben|balance|(?:gl )?account(?: name| code)?|konto|残高|(?:勘定)?科目|[借貸]方.*)$"
+    r"^(?:debit|credit|soll|haben|balance|(?:gl )?account(?: name| code)?|konto|withdrawals?)$",
+    r"^(?:(?:差引|取引後)?残高|(?:勘定)?科目|[借貸]方.*|お?預[りか入].*金額)$",
 )
 
+INVOICE_SUMS = {
+    "Total": _any(
+        r"(?:invoice|grand|document|bill)[ _]?(?:total|amount)|total(?:[ _]amount)?",
+        r"rechnungsbetrag|ご?請求(?:合計)?金?額|合計(?:金額)?|総額",
+    ),
+    "Subtotal": _any(r"(?:invoice[ _])?sub[ _-]?total|小計"),
+    "Tax": _any(r"(?:invoice[ _]|total[ _])?(?:tax|vat)(?:[ _](?:amount|total))?|消費税額?"),
+}
+"""Columns of a flat list that may repeat an invoice's own sums in each of its rows."""
 CURRENCY = _any("currency|通貨|währung|devise")
 JAPANESE = re.compile(r"[ぁ-ヿ]|請求|消費税|品名|単価")
 CURRENCY_CODE = re.compile(

@@ -31,6 +31,7 @@ _PAYABLE = re.compile(
 )
 _PAYMENT = re.compile(
     r"預金|貯金|現金|銀行|信金|信用金庫|カード|クレジット|事業主借|役員借入金|仮払金"
+    r"|ufj|みずほ|三井住友|りそな|ゆうちょ|住信sbi|あおぞら|信組|信用組合|paypay|suica|pasmo|jcb|\(api\)|undeposited"
     r"|\b(?:bank|cash|checking|chequing|savings|(?:credit|debit|corporate) card"
     r"|visa|mastercard|amex|paypal|kasse|kreditkarte)\b"
 )
@@ -58,6 +59,10 @@ def usual_kind(account: str) -> Kind:
     name = normalise(account[:200]).casefold()
     if name in ("諸口", "複合"):
         return Kind.TRANSIT
+    # In 未払金(税理士) or 通信費(カード), what follows the account only says whose it is.
+    head = re.split(r"[(\[【:/_ ]", name)[0]
+    if not head.isascii() and (_PAYABLE.fullmatch(head) or _COST.search(head)) and "消費税" not in name:
+        name = head
     if _WITHHELD.search(name):
         return Kind.BOOKED
     if _PAYABLE.search(name):

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from rowledger.errors import InputError
 from rowledger.money import parse_amount
-from rowledger.reading.dates import date_order, parse_date
+from rowledger.reading.dates import as_japanese, date_order, parse_date
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.sheets import Sheet, SheetRow
 from rowledger.reading.text import fold, normalise, quoted
@@ -133,6 +133,8 @@ class Columns:
         """A cell's date, or None if it is empty."""
         if not text:
             return None
+        if self.layout.is_japanese and (full := as_japanese(text)) != text:
+            text = full if (self.options.date_order or self._spelling[1]) == "ymd" else text
         try:
             return parse_date(text, self.options.date_order)
         except InputError:
@@ -151,7 +153,8 @@ class Columns:
             for key in self.layout.amounts:
                 if cells[key] and not cells[key].isdigit():
                     marks.update(_decimal_mark(normalise(cells[key][:80])))
-        order = date_order(dates, "ymd" if self.layout.is_japanese else None)
+        is_year_first = self.layout.is_japanese and all(as_japanese(text) != text for text in dates if _is_short(text))
+        order = "ymd" if is_year_first else date_order(dates)
         return max(sorted(marks), key=marks.__getitem__, default=None), order
 
 
@@ -164,6 +167,11 @@ def plain_code(text: str, *, is_whole: bool = False) -> str:
     elif re.fullmatch(r"[0-9](?:\.[0-9]{1,9})?E\+0[0-5]", text):
         text = str(int(Decimal(text)))
     return normalise(text) if text.isdecimal() and not text.isascii() else text
+
+
+def _is_short(text: str) -> bool:
+    """Whether a date is in figures alone, and does not begin with a full year."""
+    return bool(re.fullmatch(r"\d\d?[./-] ?\d\d?[./-] ?\d{2,4}", text))
 
 
 def _is_remark(cells: list[str]) -> bool:

@@ -12,7 +12,7 @@ from rowledger.reading.journals.columns import Cells, Layout
 from rowledger.reading.journals.vouchers import NEW, SKIP, Export, Leg, Voucher
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.sheets import Sheet
-from rowledger.reading.text import quoted
+from rowledger.reading.text import fold, quoted
 
 _INPUT_TAX = {"7": "VSt 16%", "8": "VSt 7%", "9": "VSt 19%", "401": "VSt 19%", "402": "VSt 7%"}
 _CHARTS = {
@@ -85,7 +85,7 @@ class Datev(Export):
         return cells["reversal"].upper() in ("1", "G") or bool(re.fullmatch(r"2\d", cells["tax_key"]))
 
     def begin(self, cells: Cells, voucher: Voucher) -> None:
-        voucher.currency = cells["currency"].upper() or self._currency
+        voucher.currency = fold(cells["currency"]).upper() or self._currency
         voucher.booked_on = self._day(cells["day"])
 
     def _day(self, text: str) -> date | None:

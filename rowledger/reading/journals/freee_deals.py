@@ -26,6 +26,9 @@ class FreeeDeals(Export):
     def key(self, cells: Cells, above: Voucher | None) -> Hashable:
         if not cells["account"] and (not cells["amount"] or cells["direction"] not in ("支出", "収入", "")):
             return SKIP
+        if cells["direction"] and cells["reference"] and cells["account"]:
+            # In a sheet that was filled down, every row of a deal repeats these.
+            return tuple(cells[key] for key in ("direction", "reference", "booked_on", "vendor"))
         return NEW if cells["direction"] else SAME if cells["account"] else SKIP
 
     def begin(self, cells: Cells, voucher: Voucher) -> None:

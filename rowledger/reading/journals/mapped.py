@@ -3,12 +3,18 @@
 from collections.abc import Hashable
 from typing import get_args
 
+from rowledger.errors import InputError
 from rowledger.reading.journals.columns import Cells, Columns, Layout, MissingColumnError
 from rowledger.reading.journals.vouchers import SAME, SKIP, ZERO, Export, Leg, Voucher
 from rowledger.reading.options import Column, ReadOptions
 from rowledger.reading.sheets import Sheet
+from rowledger.reading.text import fold, quoted
 
 _IDENTITY = ("tenant_id", "voucher_id", "booked_on", "vendor", "reference")
+_SIGN_OF_SIDE = {
+    **dict.fromkeys(("d", "dr", "debit", "s", "soll", "借", "借方"), 1),
+    **dict.fromkeys(("c", "cr", "credit", "h", "haben", "貸", "貸方"), -1),
+}
 
 
 def _layout(options: ReadOptions) -> Layout:
@@ -48,6 +54,10 @@ class Mapped(Export):
 
     def legs(self, cells: Cells, voucher: Voucher) -> list[Leg]:
         amount, debit, credit = (self.columns.amount(cells[key]) for key in ("amount", "debit", "credit"))
+        if amount and "side" in self.columns.positions:
+            if fold(cells["side"]) not in _SIGN_OF_SIDE:
+                raise InputError(f"the side {quoted(cells['side'])} is not D or C, S or H, 借方 or 貸方")
+            amount *= _SIGN_OF_SIDE[fold(cells["side"])]
         texts = {"section": cells["section_name"], **{key: cells[key] for key in ("tax_code", "memo", "vendor")}}
         account, other = cells["account_item_name"], cells["credit_account"]
         if "credit_account" not in self.columns.positions:

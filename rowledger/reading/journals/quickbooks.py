@@ -51,6 +51,12 @@ class QuickBooks(Export):
         kind = voucher.note.split(" ")[0]
         if kind.startswith(_NO_BILLS):
             return []
+        if kind == "bill":
+            # A bill pays nothing, so an account such as "Visa & Immigration" is no card.
+            voucher.legs = [
+                leg._replace(kind=Kind.BOOKED) if leg.kind is Kind.PAYMENT and leg.amount > 0 else leg
+                for leg in voucher.legs
+            ]
         # A purchase lists first the account that it is owed on or paid from, whatever its name.
         is_purchase = kind in _PURCHASES or kind.startswith("creditcard")
         if is_purchase and voucher.legs and not any(leg.kind is Kind.PAYMENT for leg in voucher.legs):

@@ -33,6 +33,7 @@ class TwoSided(Export):
                 legs += self.leg(
                     account,
                     amount and sign * amount,
+                    self._kind_on_statement(account, cells.get(f"{side}_statement", "")),
                     section=cells[f"{side}_section"],
                     tax_code=self.tax_code(cells, side),
                     memo=cells.get(f"{side}_memo") or cells["memo"],
@@ -44,6 +45,12 @@ class TwoSided(Export):
     def tax_code(self, cells: Cells, side: str) -> str:
         return cells[f"{side}_tax_code"]
 
+    @staticmethod
+    def _kind_on_statement(account: str, heading: str) -> Kind | None:
+        """freee names a bank or card as the user likes, and says beside it where it stands on the balance sheet."""
+        kind = usual_kind(heading) if heading and usual_kind(account) is Kind.BOOKED else None
+        return kind if kind is Kind.PAYMENT or (kind is Kind.PAYABLE and "税" not in account) else None
+
     def _vendor_in_subaccount(self, account: str, subaccount: str) -> str:
         """A payable is often kept by vendor, unless it is kept by card."""
         is_payable = subaccount and self.accounts.kind(self.named("account", account), account) is Kind.PAYABLE
@@ -53,20 +60,22 @@ class TwoSided(Export):
 class FreeeJournal(TwoSided):
     name = "freee-journal"
     layout = Layout(
-        "a freee or Money Forward journal",
+        "a journal with 借方 and 貸方 columns",
         required={
-            "booked_on": "取引日|日付|取引日付|発生日",
-            **_sides("借方", "貸方", account="{}勘定科目|{}科目", amount="{}金額|{}金額(円)"),
+            "booked_on": "取引日|日付|取引日付|発生日|伝票日付|仕訳日|計上日",
+            **_sides("借方", "貸方", account="{}勘定科目|{}科目|{}勘定科目名|{}科目名|{}勘定科目名称|{}科目名称"),
+            **_sides("借方", "貸方", amount="{}金額|{}金額(円)|{}本体金額"),
         },
         optional={
             "voucher_id": "仕訳ID|取引No|仕訳番号|伝票番号|伝票No|No",
             "serial": "No",
             "reference": "管理番号|仕訳メモ",
             "file_number": "ファイル番号",
-            "memo": "摘要|取引内容",
-            **_sides("借方", "貸方", section="{}部門", sub="{}補助科目", vendor="{}取引先名|{}取引先", memo="{}備考"),
-            **_sides("借方", "貸方", tax_code="{}税区分", tax="{}税金額|{}税額|{}税額(円)", rate="{}税率"),
-            **_sides("借方", "貸方", invoice="{}インボイス"),
+            "memo": "摘要|取引内容|摘要文",
+            **_sides("借方", "貸方", section="{}部門|{}部門名", sub="{}補助科目|{}補助科目名|{}補助名"),
+            **_sides("借方", "貸方", vendor="{}取引先名|{}取引先", memo="{}備考", statement="{}決算書表示名"),
+            **_sides("借方", "貸方", tax_code="{}税区分|{}税区分名", rate="{}税率", invoice="{}インボイス"),
+            **_sides("借方", "貸方", tax="{}税金額|{}税額|{}税額(円)|{}消費税額"),
         },
         signature=("booked_on", "debit_account", "credit_account"),
         amounts=_AMOUNTS,
@@ -151,16 +160,20 @@ class Yayoi(TwoSided):
 
 
 class Bugyo(TwoSided):
-    """The header holds field codes, and accounts, departments and vendors are codes too."""
+    """The header holds field codes (CSJS, or GL in 奉行クラウド), and accounts, departments and vendors are codes."""
 
     name = "bugyo"
     layout = Layout(
         "a 勘定奉行 journal",
-        required={"booked_on": "CSJS005", **_sides("2", "3", account="CSJS{}01", amount="CSJS{}13")},
+        required={
+            "booked_on": "CSJS005|GL0010001",
+            **_sides("2", "3", account="CSJS{}01|GL001{}002", amount="CSJS{}13|GL001{}101"),
+        },
         optional={
-            **{"start": "OBCD001", "voucher_id": "CSJS007", "memo": "CSJS100"},
-            **_sides("2", "3", section="CSJS{}00", sub="CSJS{}02", tax_code="CSJS{}03", vendor="CSJS{}08"),
-            **_sides("2", "3", mode="CSJS{}06", tax="CSJS{}14", rate="CSJS{}20", reduced="CSJS{}22", share="CSJS{}23"),
+            **{"start": "OBCD001|GL0010000", "voucher_id": "CSJS007|GL0010003", "memo": "CSJS100|GL0011001"},
+            **_sides("2", "3", section="CSJS{}00|GL001{}001", sub="CSJS{}02|GL001{}003", vendor="CSJS{}08|GL001{}009"),
+            **_sides("2", "3", tax_code="CSJS{}03|GL001{}004", mode="CSJS{}06|GL001{}007", tax="CSJS{}14|GL001{}102"),
+            **_sides("2", "3", rate="CSJS{}20|GL001{}005", reduced="CSJS{}22|GL001{}015", share="CSJS{}23"),
         },
         signature=("booked_on", "debit_account", "credit_account"),
         amounts=_AMOUNTS,

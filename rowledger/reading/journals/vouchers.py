@@ -16,7 +16,7 @@ from rowledger.reading.journals.codes import Codes, name_of
 from rowledger.reading.journals.columns import Cells, Columns, Layout
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.sheets import Sheet
-from rowledger.reading.text import quoted
+from rowledger.reading.text import fold, quoted
 from rowledger.records import JournalLine, RejectedInput
 
 SAME = "the voucher of the row above"
@@ -87,7 +87,7 @@ class Export(ABC):
         """Fill in a voucher from its first row."""
         voucher.voucher_id = cells.get("voucher_id", "")
         voucher.booked_on = self.columns.date(cells["booked_on"])
-        voucher.currency = "JPY" if self.layout.is_japanese else sys.intern(cells.get("currency", "").upper())
+        voucher.currency = "JPY" if self.layout.is_japanese else sys.intern(fold(cells.get("currency", "")).upper())
 
     def complete(self, voucher: Voucher) -> list[Voucher]:
         """The voucher once all its rows are in; several if it turns out to be more than one."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from rowledger.reading.journals.accounts import Kind
 from rowledger.reading.journals.columns import Cells, Layout
@@ -44,6 +44,7 @@ class Xero(Export):
         amount = self.columns.amount(cells["amount"])
         if "amount" not in self.columns.positions and (price := self.columns.amount(cells["price"])) is not None:
             amount = price * (self.columns.amount(cells["quantity"]) or 1)
+            amount = amount.scaleb(2).to_integral_value(ROUND_HALF_UP).scaleb(-2)
         texts = {key: cells[key] for key in ("section", "tax_code", "memo", "vendor", "tax")}
         return self.leg(cells["account"], amount, Kind.BOOKED, **texts)
 

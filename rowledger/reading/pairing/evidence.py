@@ -73,15 +73,16 @@ class Evidence:
 
     def of_vendor(self, entry: Entry) -> list[Bill]:
         """The bills nearest in date of the vendor that a voucher names, if need be in its memo."""
-        if not entry.vendor:
-            memos = entry.memos
-            keys = [key for key in self._by_vendor if len(key) > 2 and key in memos]
-        elif entry.vendor in self._by_vendor:
+        keys = []
+        if entry.vendor and entry.vendor in self._by_vendor:
             keys = [entry.vendor]
-        else:
+        elif entry.vendor:
             if entry.vendor not in self._alike:
                 self._alike[entry.vendor] = [key for key in self._by_vendor if likeness(entry.vendor, key)]
             keys = self._alike[entry.vendor]
+        if not keys:
+            memos = entry.memos
+            keys = [key for key in self._by_vendor if len(key) > 2 and key in memos]
         return list(dict.fromkeys(bill for key in keys for bill in self._by_vendor[key].near(entry.day)))
 
     def entries_near(self, bill: Bill) -> list[Entry]:
@@ -149,9 +150,10 @@ def vendor_likeness(entry: Entry, vendor: str) -> int | None:
     """2 for the same vendor, 1 for a likely one, 0 for another, and None if either side names none."""
     if not vendor:
         return None
-    if entry.vendor:
-        return likeness(entry.vendor, vendor)
-    return 1 if len(vendor) > 2 and vendor in entry.memos else None
+    if entry.vendor and (alike := likeness(entry.vendor, vendor)):
+        return alike
+    # What stands in the vendor's place may be a card, or the employee who paid.
+    return 1 if len(vendor) > 2 and vendor in entry.memos else 0 if entry.vendor else None
 
 
 def days_apart(entry: Entry, bill: Bill) -> int | None:
