@@ -32,12 +32,12 @@ def describe(database: Database, relation: str, **more: Any) -> dict[str, Any]:
     }
 
 
-def table(records: Sequence[Mapping[str, Any]]) -> dg.MetadataValue[Any]:
+def table(records: Sequence[Mapping[str, Any]], most: int = _LISTED_ROWS) -> dg.MetadataValue[Any]:
     """The first records as a table, in which an invoice's text cannot act as Markdown."""
     if not records:
         return dg.MetadataValue.text("none")
     schema = dg.TableSchema([dg.TableColumn(name) for name in records[0]])
-    shown = [dg.TableRecord({name: _cell(value) for name, value in each.items()}) for each in records[:_LISTED_ROWS]]
+    shown = [dg.TableRecord({name: _cell(value) for name, value in each.items()}) for each in records[:most]]
     return dg.MetadataValue.table(shown, schema)
 
 

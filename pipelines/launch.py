@@ -2,59 +2,21 @@
 
 import logging
 import sqlite3
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import click
 import dagster as dg
-import rich.console
-import rich.progress
 from sqlalchemy.exc import DBAPIError
 
 from pipelines.history import dagster_home, problems_of
+from pipelines.progress import progress_bar
 from pipelines.terminal import printable
 from pipelines.wiring import JOB, build_definitions
 from resources.inputs import InputFolder
-from resources.run import Progress
 from resources.settings import Overrides, load_settings
 from resources.store import Release, Store
 from rowledger.errors import RowledgerError
 
-_SECONDS_BETWEEN_LINES = 30
 _REJECTIONS_SHOWN = 3
-
-
-class _Bar(Progress):
-    """A bar on a terminal; in a log, a line now and then."""
-
-    def __init__(self, display: rich.progress.Progress) -> None:
-        self._display = display
-        self._task = display.add_task("Starting", total=None)
-        self._last_line = time.monotonic()
-
-    def start(self, step: str, total: int) -> None:
-        self._display.reset(self._task, description=step, total=total)
-
-    def advance(self, count: int) -> None:
-        self._display.advance(self._task, count)
-        if self._display.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self._last_line, [task] = time.monotonic(), self._display.tasks
-            self.note(f"{task.description}: {task.completed:,.0f} of {task.total:,.0f}")
-
-    def note(self, message: str) -> None:
-        self._display.console.print(message, markup=False, highlight=False, soft_wrap=True)
-
-
-@contextmanager
-def _bar() -> Iterator[Progress]:
-    console = rich.console.Console(stderr=True)
-    columns = (*rich.progress.Progress.get_default_columns(), rich.progress.MofNCompleteColumn())
-    display = rich.progress.Progress(
-        *columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal
-    )
-    with display:
-        yield _Bar(display)
 
 
 def launch(store: Store, overrides: Overrides, *, full: bool = False) -> Release:
@@ -70,7 +32,7 @@ def launch(store: Store, overrides: Overrides, *, full: bool = False) -> Release
     }
     logging.getLogger("dagster").setLevel(logging.CRITICAL)
     try:
-        with _bar() as progress, dg.DagsterInstance.from_config(str(dagster_home(store))) as instance:
+        with progress_bar() as progress, dg.DagsterInstance.from_config(str(dagster_home(store))) as instance:
             job = build_definitions(store, overrides, progress).resolve_job_def(JOB)
             result = job.execute_in_process(config, instance, raise_on_error=False)
             problems = problems_of(instance, result.run_id)

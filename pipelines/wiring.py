@@ -6,6 +6,7 @@ from contextlib import suppress
 import dagster as dg
 
 import assets
+from assets.experiments import compare_methods
 from assets.paper import evaluate_paper
 from pipelines.history import problems_of
 from resources.executor import Executor, open_executor
@@ -26,8 +27,8 @@ def build_definitions(
     """The store's settings are read when a run starts; only those of `[schedule]` are read here."""
     job = dg.define_asset_job(
         JOB,
-        # Assets under `paper` measure the PDF reader on made-up documents, which takes minutes.
-        dg.AssetSelection.all() - dg.AssetSelection.key_prefixes("paper"),
+        # Assets under `paper` and `experiment` are measurements, which take minutes and may cost money.
+        dg.AssetSelection.all() - dg.AssetSelection.key_prefixes("paper", "experiment"),
         description="Reads what changed, labels it, checks it and publishes a release.",
     )
     try:
@@ -47,10 +48,14 @@ def build_definitions(
     return dg.Definitions(
         assets=dg.load_assets_from_package_module(assets),
         asset_checks=dg.load_asset_checks_from_package_module(assets),
-        jobs=[job, evaluate_paper],
+        jobs=[job, compare_methods, evaluate_paper],
         schedules=[nightly],
         sensors=[_new_files_sensor(store, is_on=schedule.on_new_files)],
-        resources={"run": _run_resource(store, overrides, progress or Progress()), "executor": _executor},
+        resources={
+            "run": _run_resource(store, overrides, progress or Progress()),
+            "executor": _executor,
+            "store": dg.ResourceDefinition.hardcoded_resource(store, "The store's folder, with no lock held."),
+        },
         # One process holds the store's lock for the whole run; the executor resource spreads the work.
         executor=dg.in_process_executor,
     )

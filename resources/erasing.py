@@ -42,7 +42,7 @@ def erase_tenant(store: Store, tenant_id: str) -> list[str]:
     settings, archive, suggesters = load_settings(store.settings_file), Archive(store), Suggesters(store)
     with store.locked():
         # These are kept by content or by run, not by tenant, and a run makes them again.
-        for folder in (store.work_dir, store.cache_dir, store.dagster_home, training_dir(store)):
+        for folder in (store.work_dir, store.cache_dir, store.experiments_dir, store.dagster_home, training_dir(store)):
             remove(folder)
         for leftover in [*store.path.glob(".*.draft"), *store.releases_dir.glob(".*")]:
             remove(leftover)

@@ -2,19 +2,34 @@
 
 from pathlib import Path
 
+from resources.packing import fingerprint
 from resources.settings import Settings
 from resources.store import Store
 from rowledger.agents.options import Method, ModelOptions
+from rowledger.agents.prompts import load_prompt
+from rowledger.agents.service import Endpoint
+
+_SAME_ANSWERS = {"max_cost", "prices", "parallel", "retries", "invoice_seconds", "trace_content", "sandbox", "prompt"}
+"""Settings whose change is no reason to ask again. A prompt counts by its text."""
 
 
 def reply_cache(store: Store) -> Path:
     return store.cache_dir / "models"
 
 
-def model_options(store: Store, settings: Settings) -> ModelOptions:
+def located(store: Store, prompt: str) -> str:
     """A prompt file's path counts from the store, since the schedule runs in no particular folder."""
-    file = store.path / settings.models.prompt
-    return settings.models.model_copy(update={"prompt": str(file)}) if file.is_file() else settings.models
+    return str(store.path / prompt) if (store.path / prompt).is_file() else prompt
+
+
+def model_options(store: Store, settings: Settings) -> ModelOptions:
+    return settings.models.model_copy(update={"prompt": located(store, settings.models.prompt)})
+
+
+def answer_key(options: ModelOptions) -> str:
+    """Changes with whatever would make the model's answers differ."""
+    shaping = options.model_dump(exclude=_SAME_ANSWERS)
+    return fingerprint(shaping, load_prompt(options.prompt), Endpoint.from_environment(options))
 
 
 def check_setup(store: Store, settings: Settings) -> None:

@@ -5,6 +5,7 @@ labels.duckdb       a symlink to the current release's file, swapped in one step
 releases/N/         labels.duckdb, manifest.json, coverage.parquet and SHA256SUMS; never changed once there
 work/               state.duckdb: what was read and solved, so that it is not done again; safe to delete
 cache/              what is dear to make again, such as OCR, kept by content even through a full rebuild
+experiments/        each experiment's raw output and report
 dagster/            Dagster's run history
 """
 
@@ -69,6 +70,7 @@ class Store:
         self.releases_dir = self.path / "releases"
         self.work_dir = self.path / "work"
         self.cache_dir = self.path / "cache"
+        self.experiments_dir = self.path / "experiments"
         self.dagster_home = self.path / "dagster"
 
     @contextmanager

@@ -23,7 +23,9 @@ def erase(tenant: str, store_dir: Path, yes: bool) -> None:
     store = Store(store_dir)
     require_tenant(store, tenant)
     if not yes:
-        click.confirm(f"Erase {tenant!r} from {store.path}? Caches and Dagster's run history go with it.", abort=True)
+        click.confirm(
+            f"Erase {tenant!r} from {store.path}? Caches, experiments and run history go with it.", abort=True
+        )
     files = erase_tenant(store, tenant)
     click.echo(f"Erased {tenant!r}. The next run labels the other tenants afresh, with their decisions.")
     if files:

@@ -9,24 +9,20 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from resources.models import model_options
+from resources.models import answer_key, model_options
 from resources.packing import LABELLED, Inserts, code_version, fingerprint
 from resources.run import Run
 from resources.steps.labelling import add_result, key_documents, load_documents
 from rowledger.agents.consultant import Consultant
 from rowledger.agents.merging import merge
 from rowledger.agents.options import Method
-from rowledger.agents.prompts import load_prompt
 from rowledger.agents.questions import History, Question, Rows, pose
-from rowledger.agents.service import Endpoint
 from rowledger.agents.transcript import Transcript
 from rowledger.agents.usage import Usage
 from rowledger.documents import Document
 from rowledger.results import Labelled
 
 _ANSWERS = TypeAdapter(dict[int, Rows])
-_SAME_ANSWERS = {"max_cost", "prices", "parallel", "retries", "invoice_seconds", "trace_content", "sandbox", "prompt"}
-"""Settings whose change is no reason to ask again. A prompt counts by its text."""
 
 
 class _Stored(NamedTuple):
@@ -73,11 +69,7 @@ def consult(run: Run, consultant: Consultant | None) -> dict[str, Any]:
     for failure, count, example in failures:
         run.progress.note(f"{count:,} left as the solver had them, by {failure}: {example!r}")
     return {
-        "model_requests": usage.requests,
-        "model_cached_requests": usage.cached_requests,
-        "model_input_tokens": usage.input_tokens,
-        "model_output_tokens": usage.output_tokens,
-        "model_cost": "unknown" if usage.requests_of_unknown_cost else float(usage.known_cost),
+        **usage.figures(),
         "model_seconds": round(time.monotonic() - started, 1),
         "model_failures": {failure: count for failure, count, _ in failures},
     }
@@ -90,11 +82,7 @@ def due_questions(run: Run) -> Iterator[Question]:
 
 
 def _key(run: Run) -> str:
-    options = model_options(run.store, run.settings)
-    shaping = options.model_dump(exclude=_SAME_ANSWERS)
-    return fingerprint(
-        code_version("reading"), shaping, load_prompt(options.prompt), Endpoint.from_environment(options)
-    )
+    return fingerprint(code_version("reading"), answer_key(model_options(run.store, run.settings)))
 
 
 def _due(run: Run) -> list[tuple[str, list[str]]]:

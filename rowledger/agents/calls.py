@@ -85,6 +85,8 @@ class Call(Record):
     model: str
     input_tokens: int | None = None
     output_tokens: int | None = None
+    discounted_tokens: int = 0
+    """The input tokens that the service had cached, and charges less for."""
     cost: Decimal | None = None
     seconds: float = 0.0
     is_cached: bool = False

@@ -140,6 +140,7 @@ class Session:
                 model=model.name,
                 input_tokens=reply.tokens[0] if reply.tokens else None,
                 output_tokens=reply.tokens[1] if reply.tokens else None,
+                discounted_tokens=reply.tokens[2] if reply.tokens else 0,
                 cost=self._cost(model, reply),
                 seconds=time.monotonic() - started,
                 is_cached=cached is not None,

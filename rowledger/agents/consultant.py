@@ -33,22 +33,22 @@ class Proposer(Protocol):
 class Consultant:
     """Asks one configuration. Making one fails at once on a bad prompt, a cap with no price or a missing sandbox."""
 
-    def __init__(self, client: ModelClient, method: Method, options: ModelOptions, sample: str = "") -> None:
+    def __init__(self, client: ModelClient, method: Method, options: ModelOptions) -> None:
         self.method, self.options = method, options
         self.prompt = load_prompt(options.prompt)
-        self._client, self._sample = client, sample
+        self._client = client
         self._command = choose_command(options) if method.proposer == "agent" else None
         for name in filter(None, (options.model, options.validator_model, options.finalizer_model)):
             client.require_price(name)
 
-    def ask_all(self, questions: Iterable[tuple[K, Question]]) -> Iterator[tuple[K, Transcript]]:
+    def ask_all(self, questions: Iterable[tuple[K, Question]], sample: str = "") -> Iterator[tuple[K, Transcript]]:
         """Transcripts as they finish, each with its question's key. Only a few questions are taken ahead."""
         width = min(self.options.parallel, self.options.sandbox.parallel) if self._command else self.options.parallel
         pending: dict[Future[Transcript], K] = {}
         pool = ThreadPoolExecutor(width, "rowledger-invoice")
         try:
             for key, question in questions:
-                pending[pool.submit(self.ask, question)] = key
+                pending[pool.submit(self.ask, question, sample)] = key
                 if len(pending) >= 3 * width:
                     for future in wait(pending, return_when=FIRST_COMPLETED).done:
                         yield pending.pop(future), future.result()
@@ -57,8 +57,8 @@ class Consultant:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def ask(self, question: Question) -> Transcript:
-        """Raises only AccessError. Any other fault is in the transcript."""
+    def ask(self, question: Question, sample: str = "") -> Transcript:
+        """Raises only AccessError; any other fault is in the transcript. Another `sample` gets fresh replies."""
         invoice, started = question.document.invoice, time.monotonic()
         session = self._client.session(self.options.invoice_seconds)
         ballots: list[Validator] = []
@@ -66,7 +66,7 @@ class Consultant:
         error = None
         with self._client.span(self.method, "agent", tenant_id=invoice.tenant_id, document_id=invoice.document_id):
             for vote in range(self.options.votes if question.asked else 0):
-                session.sample = f"{self._sample}/{vote}"
+                session.sample = f"{sample}/{vote}"
                 ballots.append(Validator(question))
                 own: list[Step] = []
                 try:

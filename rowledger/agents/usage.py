@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from rowledger.agents.answers import Answer
 from rowledger.agents.calls import Call
@@ -46,6 +47,16 @@ class Usage:
             self.known_cost += call.cost or 0
             self.requests_of_unknown_cost += call.cost is None
 
+    def figures(self) -> dict[str, Any]:
+        """As an asset's metadata."""
+        return {
+            "model_requests": self.requests,
+            "model_cached_requests": self.cached_requests,
+            "model_input_tokens": self.input_tokens,
+            "model_output_tokens": self.output_tokens,
+            "model_cost": "unknown" if self.requests_of_unknown_cost else float(self.known_cost),
+        }
+
     def __str__(self) -> str:
         cost = f"cost {self.known_cost:,.4f}"
         if unknown := self.requests_of_unknown_cost:
@@ -57,7 +68,11 @@ class Usage:
 
 
 def estimate(
-    questions: Iterable[Question], method: Method, options: ModelOptions, cache_dir: Path | None = None
+    questions: Iterable[Question],
+    method: Method,
+    options: ModelOptions,
+    cache_dir: Path | None = None,
+    sample: str = "",
 ) -> list[Call]:
     """The calls that asking would take if no feedback were needed. Nothing is sent, and no key is needed."""
     prompt, endpoint = load_prompt(options.prompt), Endpoint.from_environment(options)
@@ -75,7 +90,7 @@ def estimate(
         sent = sum(len(each.text.encode()) for each in messages) // 3
         body = request_body(endpoint.api, model, messages, Answer)
         for vote in range(options.votes):
-            is_cached = method.proposer == "llm" and cache.get(body, f"/{vote}") is not None
+            is_cached = method.proposer == "llm" and cache.get(body, f"{sample}/{vote}") is not None
             if method.proposer == "llm":
                 calls.append(call(model.name, sent, _ROW_TOKENS * len(question.rows(False)), is_cached))
             else:

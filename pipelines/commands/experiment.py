@@ -1,0 +1,93 @@
+"""`rowledger experiment`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pipelines.model_options import EFFORTS, METHODS, UNSANDBOXED_HELP, VERBOSITIES
+from pipelines.options import json_option, store_option
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+@click.group()
+def experiment() -> None:
+    """Compare methods, models and prompts on invoices whose true links are known."""
+
+
+@experiment.command()
+@click.argument("case_dir", type=_FOLDER)
+@store_option
+@click.option("--method", "methods", type=click.Choice(METHODS), multiple=True, help="Repeatable.  [default: solver]")
+@click.option("--model", "models", multiple=True, help="Repeatable. A model or an Azure deployment.")
+@click.option("--effort", "efforts", type=click.Choice(EFFORTS), multiple=True, help="Repeatable.")
+@click.option("--verbosity", "verbosities", type=click.Choice(VERBOSITIES), multiple=True, help="Repeatable.")
+@click.option("--prompt", "prompts", multiple=True, help="Repeatable. guided-v1, the baseline plain-v1, or a file.")
+@click.option("--repeats", type=click.IntRange(min=1), default=3, show_default=True, help="Trials of each.")
+@click.option(
+    "--split",
+    type=click.Choice(["tuning", "holdout", "all"]),
+    default="tuning",
+    show_default=True,
+    help="Choose on one half of the vendors, then confirm once on the other.",
+)
+@click.option("--limit", type=click.IntRange(min=1), help="Only so many invoices of the split, the same each time.")
+@click.option("--judge-model", help="A model that explains each configuration's worst invoices.")
+@click.option("--max-cost", type=click.FloatRange(min=0), help="The most that this command may spend on models.")
+@click.option("--dry-run", is_flag=True, help="Estimate what the models would cost; send and change nothing.")
+@click.option("--allow-unsandboxed", is_flag=True, help=UNSANDBOXED_HELP)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for raw output and the report.  [default: STORE/experiments/CASE_DIR-SPLIT]",
+)
+@json_option
+def run(
+    case_dir: Path,
+    store_dir: Path,
+    max_cost: float | None,
+    dry_run: bool,
+    allow_unsandboxed: bool,
+    out: Path | None,
+    as_json: bool,
+    **axes: Any,
+) -> None:
+    """Run every combination of method, model, effort, verbosity and prompt, and report on each.
+
+    CASE_DIR is an input folder with a gold.jsonl. What is not given comes from the store's rowledger.toml, which is not
+    changed. Finished trials are kept, so the same command carries on where it stopped.
+    """
+    from pipelines.experiment_report import print_report
+    from pipelines.progress import progress_bar
+    from resources.experiments import Experiment, grid_of
+    from resources.store import Store
+
+    axes["prompts"] = [str(Path(each).resolve()) if Path(each).is_file() else each for each in axes["prompts"]]
+    grid = grid_of({name: value for name, value in axes.items() if value})
+    models = {"allow_unsandboxed": allow_unsandboxed} | ({} if max_cost is None else {"max_cost": max_cost})
+    with progress_bar() as progress:
+        planned = Experiment(Store(store_dir), case_dir, grid, {"models": models}, progress, out)
+        estimate, report = (planned.estimate(), None) if dry_run else (None, planned.run())
+    if report is None:
+        click.echo(f"Estimate, with no feedback and no judge: {estimate}.", err=as_json)
+        return
+    print_report(report, as_json=as_json)
+    if planned.usage.requests or planned.usage.cached_requests:
+        click.echo(f"Model: {planned.usage}.", err=as_json)
+    planned.require_finished()
+
+
+@experiment.command()
+@click.argument("experiment_dir", type=_FOLDER)
+@click.option("--cases", "case_dir", type=_FOLDER, help="The case folder, if it has moved.")
+@json_option
+def score(experiment_dir: Path, case_dir: Path | None, as_json: bool) -> None:
+    """Score an experiment's raw output against the gold as it is now. No model is asked."""
+    from pipelines.experiment_report import print_report
+    from pipelines.progress import progress_bar
+    from resources.experiments import score_again
+
+    with progress_bar() as progress:
+        report = score_again(experiment_dir, case_dir, progress)
+    print_report(report, as_json=as_json)

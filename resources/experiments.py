@@ -1,0 +1,172 @@
+"""Runs a grid with a store's settings and reply cache. It reads and changes nothing of the store's dataset."""
+
+import re
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from resources.experiment_folder import ExperimentFolder, Manifest, Report, write_records
+from resources.files import remove
+from resources.models import answer_key, located, model_options, reply_cache
+from resources.packing import code_version, fingerprint
+from resources.run import Progress
+from resources.settings import Overrides, load_settings
+from resources.store import Store
+from rowledger.agents.calls import Failure
+from rowledger.agents.client import ModelClient
+from rowledger.agents.consultant import Consultant
+from rowledger.agents.options import Method
+from rowledger.agents.usage import Usage, estimate
+from rowledger.errors import RowledgerError
+from rowledger.evaluation.experiments.cases import Cases, read_cases
+from rowledger.evaluation.experiments.causes import misses
+from rowledger.evaluation.experiments.grid import Configuration, Grid
+from rowledger.evaluation.experiments.judge import judge
+from rowledger.evaluation.experiments.trials import Solved, Trial, sample_of
+from rowledger.reading import ReadOptions
+
+_SERVICE_FAULTS = {Failure.RATE_LIMIT, Failure.SERVER_ERROR, Failure.BAD_REQUEST}
+"""These say nothing of a configuration, so a trial that met one is made again by the next run."""
+_PACE = {"parallel", "retries", "invoice_seconds", "sandbox"}
+"""Settings that change no answer, but do change a trial's speed and timeouts."""
+
+
+def grid_of(axes: Mapping[str, Any]) -> Grid:
+    try:
+        return Grid.model_validate(axes)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise RowledgerError(f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}") from None
+
+
+class Experiment:
+    """A grid over a case folder. Trials that an earlier run finished are not made again."""
+
+    def __init__(
+        self, store: Store, folder: Path, grid: Grid, overrides: Overrides, progress: Progress, out: Path | None = None
+    ) -> None:
+        store.refuse_if_newer()
+        grid = grid.model_copy(update={"prompts": tuple(located(store, each) for each in grid.prompts)})
+        self._store, self._grid, self._progress, folder = store, grid, progress, folder.resolve()
+        self._settings = load_settings(store.settings_file, overrides)
+        self._options = model_options(store, self._settings)
+        self._folder = ExperimentFolder(out or store.experiments_dir / f"{folder.name}-{grid.split}")
+        if self._folder.path.resolve().is_relative_to(folder):
+            raise RowledgerError(f"{self._folder.path} would be read as input; choose an --out outside {folder}")
+        self._cases = _read(folder, self._settings.reading, progress)
+        self._keys = self._cases.chosen(grid.split, grid.limit)
+        self._fingerprint = self._cases.fingerprint(self._keys)
+        self._files = {each: self._trial_files(each) for each in grid.configurations(self._options)}
+        self._manifest = Manifest(
+            cases=folder,
+            reading=self._settings.reading,
+            fingerprint=self._fingerprint,
+            prices=self._options.prices,
+            split=grid.split,
+            invoices=self._keys,
+            trials=list(self._files.values()),
+        )
+        self._asking = [each for each in self._files if each.method is not Method.SOLVER]
+        self.usage = Usage()
+        self._is_capped = False
+
+    def estimate(self) -> Usage:
+        """What the trials that are due would cost. Nothing is sent or written."""
+        usage, solved = Usage(), cache(self._solve)
+        for repeat in range(self._grid.repeats):
+            for each in filter(partial(self._is_due, repeat), self._asking):
+                questions = (question for _, question in solved().questions(each.method))
+                options = each.applied_to(self._options)
+                usage.add(estimate(questions, each.method, options, reply_cache(self._store), sample_of(repeat)))
+        return usage
+
+    def run(self) -> Report:
+        """At the spending cap it stops, and reports the trials that were finished."""
+        with ExitStack() as stack:
+            client = None
+            if self._asking or self._grid.judge_model:
+                client = stack.enter_context(ModelClient(self._options, reply_cache(self._store)))
+                if self._grid.judge_model:
+                    client.require_price(self._grid.judge_model)
+            consultants = {
+                each: Consultant(client, each.method, each.applied_to(self._options)) for each in self._asking if client
+            }
+            stack.enter_context(self._store.locked(name="experiment"))
+            write_records(self._folder.manifest_file, [self._manifest])
+            remove(self._folder.judgements_file)
+            # A repeat goes through the whole grid, so that a service's slow hour falls on every configuration.
+            self._is_capped = not all(self._repeat(repeat, consultants) for repeat in range(self._grid.repeats))
+            if client and self._grid.judge_model and not self._is_capped:
+                self._judge(client, self._grid.judge_model)
+            return self._folder.report(self._cases)
+
+    def require_finished(self) -> None:
+        """A grid that lacks trials must not pass for a whole one."""
+        if self._is_capped:
+            raise RowledgerError(
+                f"the spending cap of {self._options.max_cost} stopped the experiment; "
+                "run it again to carry on, which pays for no reply twice"
+            )
+
+    def _repeat(self, repeat: int, consultants: dict[Configuration, Consultant]) -> bool:
+        solved = cache(self._solve)
+        for each in filter(partial(self._is_due, repeat), self._files):
+            start = solved()
+            self._progress.start(f"{each}, trial {repeat + 1}", len(self._keys))
+            trial = start.trial(each, repeat, consultants.get(each), self._progress.advance)
+            self.usage.add(trial.calls)
+            if Failure.SPENDING_CAP in trial.failures:
+                return False
+            self._folder.keep(self._files[each][repeat], trial)
+            self._note_fault(trial)
+        return True
+
+    def _solve(self) -> Solved:
+        self._progress.start("Solving", len(self._keys))
+        return Solved(self._cases, self._keys, self._settings.labelling.threshold)
+
+    def _is_due(self, repeat: int, configuration: Configuration) -> bool:
+        kept = self._folder.trial(self._files[configuration][repeat])
+        return kept is None or not _SERVICE_FAULTS.isdisjoint(kept.failures)
+
+    def _note_fault(self, trial: Trial) -> None:
+        transcripts = (each.transcript for each in trial.outcomes)
+        if faults := [each.detail for each in transcripts if each and each.failure in _SERVICE_FAULTS]:
+            self._progress.note(f"{trial.configuration}: the service failed on {len(faults):,} invoices: {faults[0]}")
+
+    def _trial_files(self, configuration: Configuration) -> list[str]:
+        shaping = [self._fingerprint, self._keys, self._settings.labelling.threshold, code_version(), configuration]
+        if configuration.method is not Method.SOLVER:
+            options = configuration.applied_to(self._options)
+            shaping += [answer_key(options), options.model_dump(include=_PACE)]
+        name = re.sub(r"[^\w.+-]+", "_", str(configuration), flags=re.ASCII)[:100]
+        return [f"{name}-{fingerprint(shaping)[:12]}-{repeat}.json" for repeat in range(self._grid.repeats)]
+
+    def _judge(self, client: ModelClient, name: str) -> None:
+        records = []
+        self._progress.start("Judging", len(self._files))
+        for configuration, files in self._files.items():
+            if trial := self._folder.trial(files[0]):
+                for each in judge(misses(trial, self._cases), self._cases, client, self._options, name):
+                    self.usage.add(each.calls)
+                    records.append({"configuration": configuration, **vars(each)})
+            self._progress.advance(1)
+        write_records(self._folder.judgements_file, records)
+
+
+def score_again(path: Path, folder: Path | None, progress: Progress) -> Report:
+    """Needs no key and makes no request. `folder` is where the cases are, if they have moved."""
+    kept = ExperimentFolder(path)
+    manifest = kept.manifest()
+    return kept.report(_read(folder or manifest.cases, manifest.reading, progress))
+
+
+def _read(folder: Path, options: ReadOptions, progress: Progress) -> Cases:
+    cases = read_cases(folder, options)
+    for first in cases.rejected[:1]:
+        progress.note(f"{len(cases.rejected):,} inputs were set aside, first in {first.source_file!r}: {first.reason}")
+    return cases

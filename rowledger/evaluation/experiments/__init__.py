@@ -1,0 +1,1 @@
+"""Compares methods, models and prompts on invoices whose true links are known."""
