@@ -7,7 +7,9 @@ import dagster as dg
 
 from assets.metadata import GROUP, describe, table
 from resources.decisions import score_reviews
+from resources.executor import Executor
 from resources.run import Run
+from resources.steps.back_test import back_test_tenants
 from resources.steps.evaluation import compare_with_gold, load_gold
 
 _METRICS = {
@@ -24,7 +26,14 @@ def gold_labels(run: dg.ResourceParam[Run]) -> dg.MaterializeResult[None]:
     return dg.MaterializeResult(metadata=describe(run.database, "work.gold"))
 
 
-@dg.asset(deps=["row_links", gold_labels], group_name=GROUP)
+@dg.asset(deps=["row_links"], group_name=GROUP)
+def back_test(run: dg.ResourceParam[Run], executor: dg.ResourceParam[Executor]) -> dg.MaterializeResult[None]:
+    """One record for each case that was made by merging a tenant's proven one-to-one lines, and labelled again."""
+    count = back_test_tenants(run, executor)
+    return dg.MaterializeResult(metadata=describe(run.database, "back_test", tenants_tested=count))
+
+
+@dg.asset(deps=["row_links", gold_labels, back_test], group_name=GROUP)
 def scores(run: dg.ResourceParam[Run]) -> dg.MaterializeResult[None]:
     """Jaccard, precision and recall, for each source of truth and invoice size."""
     compare_with_gold(run)

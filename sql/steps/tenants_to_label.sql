@@ -29,5 +29,8 @@ WHERE tenant_id IN (SELECT tenant_id FROM entries WHERE state NOT IN ('open', 's
     AND tenant_id NOT IN (SELECT tenant_id FROM work.batches);
 DELETE FROM internal.facts
 WHERE tenant_id IN (SELECT tenant_id FROM replanned) OR tenant_id NOT IN (SELECT tenant_id FROM plan_keys);
+INSERT INTO work.changes_since_back_test
+SELECT tenant_id, count(*) FROM entries SEMI JOIN replanned USING (tenant_id)
+WHERE state IN ('new', 'corrected') GROUP BY tenant_id;
 
 SELECT tenant_id, key FROM replanned ORDER BY tenant_id;

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from pipelines.cli import main
 from resources.executor import open_executor
 from resources.run import open_run
-from resources.steps import evaluation, labelling, pairing, publishing, reading, rows
+from resources.steps import back_test, evaluation, labelling, pairing, publishing, reading, rows
 from resources.store import Store
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -22,8 +22,8 @@ COMMAND = [sys.executable, "-m", "pipelines"]
 ITEMS = {"Paper": "Supplies", "Toner": "Supplies", "Courier": "Postage", "Hosting": "IT"}
 
 
-def document(tenant, number, *, vendor="Acme", is_open=False):
-    """Four rows, booked by account. An open one has a further line that nothing explains."""
+def document(tenant, number, *, vendor="Acme", is_open=False, is_merged=True):
+    """Four rows, booked by account or one by one. An open one has a further line that nothing explains."""
     chance = random.Random(f"{tenant}{number}")
     amounts = [chance.randrange(1_000, 90_000) for _ in ITEMS]
     document_id = f"{tenant}-{number}"
@@ -36,8 +36,8 @@ def document(tenant, number, *, vendor="Acme", is_open=False):
         "currency": "JPY",
         "tables": [{"header": ["Item", "Amount"], "rows": [list(row) for row in printed]}],
     }
-    groups = {"Supplies": [0, 1], "Postage": [2], "IT": [3]}
-    lines = [[account, sum(amounts[row] for row in own), own] for account, own in groups.items()]
+    groups, accounts = [[0, 1], [2], [3]] if is_merged else [[0], [1], [2], [3]], list(ITEMS.values())
+    lines = [[accounts[own[0]], sum(amounts[row] for row in own), own] for own in groups]
     return invoice, lines + [["Fees", 7, []]] * is_open
 
 
@@ -72,6 +72,7 @@ def label(folder, store, *, full=False, **sections):
         publishing.require_documents(run)
         rows.read_rows(run, executor)
         solved = labelling.label_documents(run, executor)
+        back_test.back_test_tenants(run, executor)
         evaluation.load_gold(run)
         evaluation.compare_with_gold(run)
         publishing.publish(run, executor, "test")

@@ -17,11 +17,11 @@ FAULTS = [sys.executable, "-m", "tests.app.faults"]
 def test_kill_9_at_every_step_leaves_a_whole_release_and_the_same_labels(folder, store, tmp_path):
     label(write(folder, [*books(), document("b", 3, is_open=True)]), store, labelling={"batch_size": 3})
     old, new = (shutil.copytree(store, tmp_path / name, symlinks=True) for name in ("old", "new"))
-    write(folder, [*books("a", 6)[1:], *books("b"), document("b", 3, is_open=True), document("b", 4)])
+    write(folder, [*books("a", 6)[1:], *books("b"), document("b", 3, is_open=True), document("b", 4, is_merged=False)])
     label(folder, new)
     subprocess.run([*FAULTS, "kill_at_every_step", folder, store, old, new], cwd=ROOT, check=True)
     kills = (tmp_path / "kills.txt").read_text()
-    assert all(point in kills for point in ("finish_batch a 1", "describe_release", "symlink", "rename to 2"))
+    assert all(point in kills for point in ("finish_batch a 1", "back_tested", "symlink", "rename to 2"))
     assert Store(store).release().content_fingerprint == Store(new).release().content_fingerprint
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resources.run import open_run
-from resources.steps import labelling, reading
+from resources.steps import back_test, labelling, reading
 from resources.steps.planning import Entry, plan
 from resources.store import Store
 from tests.app.books import books, document, label, published, query, write
@@ -74,6 +74,39 @@ def test_a_result_cut_short_is_solved_again(folder, store):
     with open_run(Store(store)) as run:
         run.database.connection.execute("UPDATE internal.results SET is_final = false WHERE document_id = 'a-1'")
     assert [label(folder, store), label(folder, store)] == [1, 0]
+
+
+def test_a_back_test_is_repeated_once_a_quarter_of_its_tenant_has_changed(folder, store, monkeypatch):
+    calls, original = [], back_test.back_test
+
+    def spy(documents, *others, **options):
+        calls.append(documents[0].invoice.tenant_id)
+        return original(documents, *others, **options)
+
+    def tested_after(documents, **sections):
+        calls.clear()
+        label(write(folder, documents), store, **sections)
+        return calls
+
+    monkeypatch.setattr(back_test, "back_test", spy)
+    a, b = ([document(tenant, number, is_merged=False) for number in range(9)] for tenant in "ab")
+    assert tested_after(a[:8] + b) == ["b", "a"]
+    assert tested_after(a + b) == []
+    a[0][1][0][0] = "Stationery"
+    assert tested_after(a + b) == ["a"]
+    assert tested_after(a[1:]) == ["a"]
+    assert query(store, "SELECT DISTINCT tenant_id FROM back_test") == [("a",)]
+    assert tested_after(a[1:], checks={"back_test": False}) == []
+    assert query(store, "FROM scores") == []
+
+
+def test_what_is_learned_can_be_queried_and_stays_with_its_tenant(folder, store):
+    documents = books(count=6)
+    for _, lines in documents[6:]:
+        lines[1][0] = "Freight"
+    label(write(folder, documents), store)
+    facts = "SELECT tenant_id, value FROM learned_facts WHERE kind = 'account' AND subject ILIKE 'courier' ORDER BY ALL"
+    assert query(store, facts) == [("a", "Postage"), ("b", "Freight")]
 
 
 def test_a_reviewers_answer_reaches_the_solver(folder, store):

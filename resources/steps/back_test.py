@@ -1,0 +1,53 @@
+"""Each tenant's back-test, kept until enough of its books have changed to move the figure."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+from resources.executor import Executor
+from resources.packing import Inserts, PackedDocument
+from resources.run import Run
+from resources.steps.labelling import key_documents, load_documents, method_key
+from rowledger.evaluation.backtest import back_test
+
+_CHANGED_SHARE = 0.25
+"""Of the documents that a tenant had at its last back-test. The work then follows the input, not the history."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    tenant_id: str
+    tenant_size: int
+    key: str
+    threshold: float
+    documents: list[PackedDocument]
+
+
+def back_test_tenants(run: Run, executor: Executor) -> int:
+    """Back-test the tenants that are due, and say how many they were."""
+    database, settings, key = run.database, run.settings.labelling, method_key(run)
+    # The cases are put to the solver, whose figure says nothing of labels that a model made alone.
+    is_on = run.settings.checks.back_test and not settings.method.is_alone
+    key_documents(run)
+    with database.transaction():
+        todo = database.rows("steps/tenants_to_back_test", is_on=is_on, key=key, share=_CHANGED_SHARE)
+
+    def tasks() -> Iterator[_Task]:
+        for tenant_id, size in todo:
+            newest = database.rows("steps/newest_documents", tenant_id=tenant_id, count=settings.batch_size)
+            documents = load_documents(database, tenant_id, [document_id for (document_id,) in newest])
+            yield _Task(tenant_id, size, key, settings.threshold, documents)
+
+    run.progress.start("Back-testing", len(todo))
+    for inserts in executor.as_finished(_test, tasks()):
+        database.insert_all([inserts])
+        run.progress.advance(1)
+    return len(todo)
+
+
+def _test(task: _Task) -> Inserts:
+    documents, labelled = zip(*(document.with_result() for document in task.documents), strict=True)
+    inserts = Inserts()
+    for case in back_test(documents, labelled, threshold=task.threshold):
+        inserts.add("internal.evaluations", source="back-test", tenant_id=task.tenant_id, **asdict(case))
+    inserts.add("work.back_tested", tenant_id=task.tenant_id, key=task.key, tenant_size=task.tenant_size)
+    return inserts
