@@ -5,6 +5,7 @@ from pathlib import Path
 from resources.packing import fingerprint
 from resources.settings import Settings
 from resources.store import Store
+from rowledger.agents.client import ModelClient
 from rowledger.agents.options import Method, ModelOptions
 from rowledger.agents.prompts import load_prompt
 from rowledger.agents.service import Endpoint
@@ -33,9 +34,11 @@ def answer_key(options: ModelOptions) -> str:
 
 
 def check_setup(store: Store, settings: Settings) -> None:
-    """Raise, without a request, if the method lacks its key, price, prompt or sandbox."""
+    """Raise, without a request, if the method or the vision model lacks its key, price, prompt or sandbox."""
+    if model := settings.reading.paper.vision_model:
+        with ModelClient(settings.models) as client:
+            client.require_price(model.name)
     if (method := settings.labelling.method) is not Method.SOLVER:
-        from rowledger.agents.client import ModelClient
         from rowledger.agents.consultant import Consultant
 
         with ModelClient(settings.models) as client:

@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from rowledger.errors import InputError
 
 if TYPE_CHECKING:
-    from rowledger.reading import ReadOptions
+    from rowledger.reading import Codes
+    from rowledger.reading.files import Input
     from rowledger.records import Invoice, JournalLine
 
 _LINES_SHOWN = 200
@@ -27,7 +28,7 @@ _LINES_SHOWN = 200
 @click.option("--tenant", help="The tenant, where the file names none.")
 def read(file: Path, as_json: bool, store: Path | None, tenant: str | None) -> None:
     """Show what is understood of one invoice file or journal export."""
-    from rowledger.reading import CODES_FILE, read_codes, read_file
+    from rowledger.reading import CODES_FILE, read_codes
     from rowledger.records import Invoice, RejectedInput
 
     codes_file = file.with_name(CODES_FILE)
@@ -36,7 +37,7 @@ def read(file: Path, as_json: bool, store: Path | None, tenant: str | None) -> N
     faults: list[str] = []
     count = 0
     with file.open("rb") as stream:
-        for record in read_file(file.name, stream, _options(store), codes=codes):
+        for record in _records(file.name, stream, store, codes):
             if isinstance(record, RejectedInput):
                 where = f"{file}, line {record.line_number}" if record.line_number else file
                 faults.append(_shown(f"{where}: {record.reason}"))
@@ -60,15 +61,15 @@ def read(file: Path, as_json: bool, store: Path | None, tenant: str | None) -> N
         click.echo(f"{file} holds no invoice, and no voucher that books a bill.", err=True)
 
 
-def _options(store: Path | None) -> "ReadOptions":
-    from rowledger.reading import ReadOptions
+def _records(name: str, stream: BinaryIO, store: Path | None, codes: "Codes") -> Iterator["Input"]:
+    from rowledger.reading import read_file
 
     if store is None:
-        return ReadOptions()
-    from resources.settings import load_settings
+        return read_file(name, stream, codes=codes)
+    from resources.paper import read_as_run_would
     from resources.store import Store
 
-    return load_settings(Store(store).settings_file).reading
+    return read_as_run_would(Store(store), name, stream, lambda line: click.echo(_shown(line), err=True), codes)
 
 
 def _text(amount: Decimal | None) -> str | None:
@@ -125,6 +126,9 @@ def _print_invoice(invoice: dict[str, Any]) -> None:
         for row in invoice["rows"]
     ]
     _print_table(("Row", "Page", "Role", "Text", "Tax", "Amount"), rows)
+    for repair in invoice["repairs"]:
+        where = ".".join(map(str, repair["row"]))
+        click.echo(_shown(f"Repaired in row {where}: {repair['read']} is {repair['repaired']}, by {repair['reason']}"))
 
 
 def _print_lines(lines: "list[JournalLine]", count: int) -> None:

@@ -2,22 +2,29 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import groupby, islice
 from pathlib import PurePosixPath
+from typing import NoReturn
 from urllib.parse import quote, unquote_to_bytes
 
 from resources.executor import Executor
 from resources.packing import INVOICE, LINES, MAX_AMOUNT, Inserts, code_version, fingerprint
+from resources.paper import read_options
 from resources.run import Run
 from rowledger.errors import InputError
 from rowledger.reading import Codes, ReadOptions, read_codes, read_file
+from rowledger.reading.paper.vision import Vision
 from rowledger.records import Invoice, JournalLine, RejectedInput
 
 STREAMED_BYTES = 16 * 2**20
 """A larger file is read as a stream by the run itself, not sent whole to a worker."""
 _LINES_PER_RECORD = 1000
 _MAX_INDEX = 2**63
+_MOST_FILES_SHOWN = 8
+"""To the vision model at once. Each holds its page images in memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +43,10 @@ class _Task:
     data: bytes
     options: ReadOptions
     codes: Codes
+
+
+class _NeedsModelError(Exception):
+    """Only the run's own process may ask the vision model, because it holds the spending cap."""
 
 
 def list_files(run: Run) -> int:
@@ -74,12 +85,9 @@ def source_files(run: Run, kind: str) -> list[SourceFile]:
 
 def read_files(run: Run, executor: Executor) -> int:
     """Read the files that are new or changed, forget those that are gone, and say how many were read."""
-    options = run.settings.reading
+    options = read_options(run.store, run.settings)
     codes = {PurePosixPath(file.name).parent: _codes(run, file) for file in source_files(run, "codes")}
-    salt = fingerprint(code_version(), options)
-    if options.paper.cache_dir is None:
-        paper = options.paper.model_copy(update={"cache_dir": run.store.cache_dir / "paper"})
-        options = options.model_copy(update={"paper": paper})
+    salt = fingerprint(code_version(), run.settings.reading)
     salts = {folder: fingerprint(salt, repr(own)) for folder, own in codes.items()}
     files = source_files(run, "input")
     keys = {file.name: fingerprint(file.sha256, salts.get(PurePosixPath(file.name).parent, salt)) for file in files}
@@ -92,28 +100,37 @@ def read_files(run: Run, executor: Executor) -> int:
     def codes_for(file: SourceFile) -> Codes:
         return codes.get(PurePosixPath(file.name).parent, {})
 
-    def tasks() -> Iterator[_Task]:
-        for file in todo:
-            if file.sha256 and file.byte_count <= STREAMED_BYTES:
-                with run.folder.open(file.path) as stream:
-                    yield _Task(file.name, keys[file.name], stream.read(), options, codes_for(file))
+    def task(file: SourceFile) -> _Task:
+        with run.folder.open(file.path) as stream:
+            return _Task(file.name, keys[file.name], stream.read(), options, codes_for(file))
 
     def pieces() -> Iterator[Inserts]:
-        for inserts in executor.as_finished(_read_whole, tasks()):
-            yield inserts
+        small = (task(file) for file in todo if file.sha256 and file.byte_count <= STREAMED_BYTES)
+        for name, inserts in executor.as_finished(_read_whole, small):
+            if inserts:
+                yield inserts
+            else:
+                doubtful.add(name)
             run.progress.advance(1)
         for file in todo:
             if not file.sha256:
                 refusal = RejectedInput(source_file=file.name, reason="cannot be read: permission denied")
                 yield from _stored(file.name, keys[file.name], [refusal])
             elif file.byte_count > STREAMED_BYTES:
-                with run.folder.open(file.path) as stream:
-                    records = read_file(file.name, stream, options, codes=codes_for(file))
-                    yield from _stored(file.name, keys[file.name], records)
+                try:
+                    with run.folder.open(file.path) as stream:
+                        records = read_file(file.name, stream, options, codes=codes_for(file), vision=_defer)
+                        yield from _stored(file.name, keys[file.name], records)
+                except _NeedsModelError:
+                    doubtful.add(file.name)
                 run.progress.advance(1)
 
+    doubtful: set[str] = set()
     run.progress.start("Reading files", len(todo))
     run.database.insert_all(pieces())
+    if doubtful:
+        run.progress.start("Asking the vision model", len(doubtful))
+        run.database.insert_all(_read_with_model(run, (task(file) for file in todo if file.name in doubtful)))
     return len(todo)
 
 
@@ -122,11 +139,46 @@ def _codes(run: Run, file: SourceFile) -> Codes:
         return read_codes(file.name, stream.read())
 
 
-def _read_whole(task: _Task) -> Inserts:
+def _defer(*_: object) -> NoReturn:
+    raise _NeedsModelError
+
+
+def _read_whole(task: _Task) -> tuple[str, Inserts | None]:
+    """The file's name, and its records unless the vision model must see it first."""
     inserts = Inserts()
-    for piece in _stored(task.name, task.key, read_file(task.name, task.data, task.options, codes=task.codes)):
-        inserts.extend(piece)
-    return inserts
+    records = read_file(task.name, task.data, task.options, codes=task.codes, vision=_defer)
+    try:
+        for piece in _stored(task.name, task.key, records):
+            inserts.extend(piece)
+    except _NeedsModelError:
+        return task.name, None
+    return task.name, inserts
+
+
+def _read_with_model(run: Run, tasks: Iterable[_Task]) -> Iterator[Inserts]:
+    """The offline reading of these files is in the cache by now, so the threads only wait for the model."""
+    client, threads = run.model_client, min(run.settings.models.parallel, _MOST_FILES_SHOWN)
+    vision, pool = Vision(lambda: client), ThreadPoolExecutor(threads)
+
+    def read(task: _Task) -> Iterator[Inserts]:
+        records = list(read_file(task.name, task.data, task.options, vision=vision))
+        error = vision.failures.get(task.name)
+        # With no key, the next run reads the file again.
+        return _stored(task.name, "" if error and error.failure.is_passing else task.key, records)
+
+    try:
+        for pieces in Executor(pool, threads).as_finished(read, tasks):
+            yield from pieces
+            run.progress.advance(1)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    paid, now = Inserts(), datetime.now(UTC).replace(tzinfo=None)
+    for call in vision.calls:
+        if not call.is_cached:
+            paid.add("internal.model_calls", asked_at=now, **vars(call))
+    yield paid
+    for line in vision.report():
+        run.progress.note(line)
 
 
 def _stored(name: str, key: str, records: Iterable[Invoice | JournalLine | RejectedInput]) -> Iterator[Inserts]:

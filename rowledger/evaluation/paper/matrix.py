@@ -1,5 +1,6 @@
 """The experiment: every layout at every quality, over several seeds."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -67,6 +68,8 @@ class Cell:
     stage_one_score: float | None
     stage_two_score: float | None
     root_causes: str
+    misread_facts: dict[str, int]
+    """How many documents have an inexact vendor, date or number."""
 
 
 def attempt_offline(sample: Sample) -> Attempt:
@@ -113,4 +116,5 @@ def _cell(layout: Layout, quality: Quality, trials: list[Trial]) -> Cell:
         stage_one_score=fmean(each.stage_one for each in judged) if judged else None,
         stage_two_score=fmean(each.stage_two for each in judged) if judged else None,
         root_causes=", ".join(each.root_cause for each in judged),
+        misread_facts=dict(Counter(fact for score in scores for fact in score.misread_facts)),
     )

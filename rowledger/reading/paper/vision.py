@@ -1,6 +1,7 @@
 """Reading with a vision model: pages to Markdown and Markdown to a tree, or pages to a tree at once."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 
 from rowledger.agents.calls import Call, CallError, Message, Model
 from rowledger.agents.client import ModelClient, Session
+from rowledger.agents.usage import Usage
 from rowledger.errors import InputError
 from rowledger.reading.paper.bills import Bills, checked_invoice
 from rowledger.reading.paper.files import count_pages, is_pdf, page_image
@@ -102,6 +104,18 @@ class Vision:
         finally:
             self.calls.extend(session.calls)
         return max(offline, seen.invoices, key=proven_share) if len(seen.invoices) >= len(offline) else offline
+
+    def report(self) -> list[str]:
+        """What the calls cost and which failed, for the user; nothing if the model was not needed."""
+        usage, names = Usage(), defaultdict(list)
+        usage.add(self.calls)
+        for name, error in sorted(self.failures.items()):
+            names[error.failure].append(name)
+        failed = [
+            f"The vision model failed on {len(own):,} file(s), such as {own[0]!r}: {self.failures[own[0]]}"
+            for own in names.values()
+        ]
+        return [f"Vision model: {usage}.", *failed] if self.calls else failed
 
 
 def _exact_text(data: bytes) -> str:
