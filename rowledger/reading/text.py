@@ -25,7 +25,9 @@ def encoding_of(stream: BinaryIO) -> str:
         # A sample must end on a whole character, in two-byte encodings too.
         sample += stream.readline(MEGABYTE)
         sample += b"\0" * (len(sample) % 2)
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False).best()
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)
+    # The library ranks by language, by which one ₹ among English words reads as well in cp1252.
+    match = next((each for each in matches if each.encoding == "utf_8" and b"\0" not in sample), matches.best())
     if match is None:
         raise InputError("not text in UTF-8, UTF-16, cp932 or cp1252; name its encoding in the setting `encoding`")
     return match.encoding

@@ -9,7 +9,7 @@ from itertools import combinations, pairwise, permutations
 
 from rowledger.tables.cells import Cells, Notation
 from rowledger.tables.sheets import Sheet
-from rowledger.tables.words import Kind, column_kind, hint_of, says_tax_included
+from rowledger.tables.words import Kind, column_kind, hint_of, names_expenses, says_tax_included
 
 _SAMPLE = 16
 """Rows on which a relation between columns is tried."""
@@ -273,6 +273,10 @@ def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], pr
     elif is_exclusive and len(others) == 1 and own and rest and abs(own - rest) in printed - set(values):
         columns.amount, credit = sorted((amount, *others))
         columns.addends = {credit: -1}
+    elif len(others) == 1 and any(names_expenses(columns.names[i]) for i in (amount, *others)):
+        # Only the fees are taxed, so the two columns' sum is often not printed.
+        is_row_total = any(re.search(r"(?i)計|total", columns.names[i]) for i in (amount, *others))
+        columns.addends = {} if is_row_total else {others[0]: 1}
 
 
 def _find_describing(columns: Columns, rows: list[Cells], numeric: list[int]) -> None:

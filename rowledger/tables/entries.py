@@ -130,6 +130,8 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
         entry.base, entry.tax = pair  # Counts only if the row turns out to be tax.
     if entry.hint.kind is Kind.REFERENCE and not entry.is_priced:
         entry.amount = None
+    if entry.amount == 0 and not entry.label and not entry.quantity:
+        entry.amount = None  # A form's unused row, whose formula gives zero.
     entry.role = Role.OTHER if entry.amount is None else Role.ITEM
     return entry
 

@@ -37,11 +37,13 @@ def find_parents(entries: list[Entry], *, by_sums_alone: bool = False) -> dict[i
     for entry in (*entries, None):
         if entry is not None and entry.amount is None:
             continue
-        is_end = entry is None or (entry.hint.is_sure and entry.hint.kind is not Kind.CARRY and not _is_page(entry))
+        # A bill for services may print each one's charges, credits and tax under its gross amount.
+        is_child = entry is not None and (not entry.hint.is_sure or (by_sums_alone and entry.hint.kind is Kind.TAX))
+        is_end = entry is None or not (is_child or entry.hint.kind is Kind.CARRY or _is_page(entry))
         if run and (is_end or (entry is not None and entry.columns is not run[0].columns)):
             parents |= _parents_in(run, by_sums_alone)
             run = []
-        if entry is not None and not entry.hint.is_sure:
+        if entry is not None and is_child:
             run.append(entry)
     return parents
 

@@ -1,6 +1,6 @@
 """The steps of reading an invoice's tables, in order."""
 
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from rowledger.errors import InputError
 from rowledger.money import currency_decimals
@@ -35,13 +35,14 @@ def read_tables(invoice: Invoice) -> Reading:
         mark_repeats(entries, invoice.total)
     totals = settle_totals(entries, invoice.total, notation.unit)
     rates = assign_rates(entries, totals, invoice.currency.strip().upper(), notation.unit)
+    total = _as_shown(entries, totals.total, notation.unit)
     unproven = {(t, r) for t, table in enumerate(invoice.tables) for r in table.unproven_rows}
     adjustments = _adjustments(entries, invoice)
     return Reading(
         rows=tuple(
             _row(each, is_proven=each.key not in unproven, is_adjustment=each in adjustments) for each in entries
         ),
-        total=totals.total,
+        total=total,
         includes_tax=totals.includes_tax,
         rates_pct=rates,
         missing=totals.missing,
@@ -75,6 +76,20 @@ def _read_entries(invoice: Invoice, notation: Notation) -> list[Entry]:
     for position, entry in enumerate(entries):
         entry.position = position
     return entries
+
+
+def _as_shown(entries: list[Entry], total: Decimal | None, unit: Decimal) -> Decimal | None:
+    """Nobody pays part of a cent: such a total is a spreadsheet's formula, which shows it and its tax rounded."""
+    if total is None or total == _rounded(total, unit):
+        return total
+    for entry in entries:
+        if entry.role in (Role.TAX, Role.WITHHOLDING, Role.TOTAL) and entry.amount:
+            entry.amount = _rounded(entry.amount, unit)
+    return _rounded(total, unit)
+
+
+def _rounded(amount: Decimal, unit: Decimal) -> Decimal:
+    return (amount / unit).to_integral_value(ROUND_HALF_UP) * unit
 
 
 def _is_credit_note(entries: list[Entry], total: Decimal | None) -> bool:

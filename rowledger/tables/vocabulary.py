@@ -36,7 +36,7 @@ EXCLUDED = """
     excl ex excluding exclusive before without pre exkl ekskl eks ohne vor hors escluso esclusa sin exclusief 抜 抜き 別
 """
 WITHHOLDING = """
-    withholding withheld wht tds quellensteuer bauabzugsteuer retenue ritenuta retencion irpf retencao
+    withholding withheld wht tds cis_deduction quellensteuer bauabzugsteuer retenue ritenuta retencion irpf retencao
     源泉 源泉徴収 源泉所得税 源泉税 所得税 復興特別所得税
 """
 ROUNDING = """
@@ -81,6 +81,13 @@ CHARGE = r"""
     |versand|fracht|porto|zuschlag|gebuhr|frais|\bport\b|spese|cassa|kosten|envio|frakt|fragt
     |手数料|送料|諸経費|諸掛|管理費|サービス料|調整|端数
 """
+# A label that says only how something was paid.
+MEANS_OF_PAYMENT = r"""
+    (銀行)?お?振込み?|現金|小切手|(約束)?手形|口座振替|でんさい
+    |(visa|master\ ?card|amex|american\ express|jcb|(credit|debit)\ card)(\ card|\ x+|\ ending(\ in)?)+
+"""
+# Names of a column of costs that are passed on, beside the column of fees.
+EXPENSES = r"立替|実費|印紙|登録免許税|expenses|disbursements?|outlays?|auslagen|debours|suplidos"
 # Labels of numbers that are no money.
 REFERENCE = r"""
     .{0,12}(番号|コード|期限|期日|発行日|請求日)|(普通|当座)(預金)?|tel|fax|iban|bic|swift|sort\ code|phone

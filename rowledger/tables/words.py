@@ -64,6 +64,8 @@ def hint_of(label: str) -> Hint:
     words = letters(label)
     if _pattern(vocabulary.REFERENCE).fullmatch(words):
         return Hint(Kind.REFERENCE, is_sure=True)
+    if _pattern(vocabulary.MEANS_OF_PAYMENT).fullmatch(words):
+        return Hint(Kind.BALANCE, is_sure=True)
     tokens, group_of = _tokens()
     found = [group_of[token] for token in tokens.findall(words)]
     groups = frozenset(found)
@@ -110,6 +112,10 @@ def is_charge(label: str) -> bool:
 @lru_cache(maxsize=1 << 14)
 def is_discount(label: str) -> bool:
     return bool(_pattern(vocabulary.DISCOUNT).search(letters(label)))
+
+
+def names_expenses(name: str) -> bool:
+    return bool(_pattern(vocabulary.EXPENSES).search(letters(name)))
 
 
 def names_credit_note(label: str) -> bool:

@@ -232,3 +232,33 @@ def test_the_read_command_prints_a_table_or_json(tmp_path):
     assert (row["table_idx"], row["row_idx"], row["role"], row["amount"]) == (0, 0, "item", "5")
     assert printed.exit_code == 0
     assert "line 2: not valid JSON" in printed.stderr
+
+
+def entity(kind, text, *parts):
+    return {"type": kind, "mentionText": text, "properties": list(parts)}
+
+
+def test_a_missed_amount_is_quantity_times_price_and_freight_is_billed():
+    ink = [entity(f"line_item/{key}", text) for key, text in [("description", "Ink"), ("amount", "5.00")]]
+    pens = [("description", "Pens"), ("quantity", "3"), ("unit_price", "2.00")]
+    entities = [
+        entity("line_item", "", *ink),
+        entity("line_item", "", *(entity(f"line_item/{key}", text) for key, text in pens)),
+        *(entity("net_amount", "11.00"), entity("freight_amount", "4.00"), entity("total_amount", "$15.00")),
+        entity("invoice_id", "#A-17"),
+    ]
+    [invoice] = read("a.json", {"text": "Invoice", "pages": [], "entities": entities})
+    assert (amounts(invoice), invoice.invoice_number) == ([5, 6, 4], "A-17")
+
+
+def test_markdown_in_a_code_fence_with_one_sign_outside_ascii():
+    [invoice] = read("a.md", "```markdown\n# Invoice\n\n|Description|Amount|\n|---|---|\n|Ink|₹500.00|\n```\n")
+    assert (amounts(invoice), invoice.currency) == ([500], "INR")
+
+
+def test_a_flat_list_keeps_the_ids_that_it_gives():
+    found = read("a.csv", "document_id,tenant_id,Description,Amount EUR\na,t,Ink,5\na,t,Pens,7\nb,u,Ink,5\n")
+    assert [(each.document_id, each.tenant_id, each.currency, amounts(each)) for each in found] == [
+        ("a", "t", "EUR", [5, 7]),
+        ("b", "u", "EUR", [5]),
+    ]

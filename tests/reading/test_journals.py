@@ -242,3 +242,10 @@ def test_vouchers_come_back_however_they_were_saved(vouchers, delimiter, encodin
     lines, rejected = read("\r\n".join(map(delimiter.join, rows)).encode(encoding))
     expected = [(str(number), *each) for number, amounts in enumerate(vouchers) for each in enumerate(amounts)]
     assert ([(line.voucher_id, line.journal_idx, line.amount) for line in lines], rejected) == (expected, [])
+
+
+def test_a_voucher_with_no_number_goes_on_until_its_transit_account_closes():
+    rows = ["消耗品費,700,諸口,700", "会議費,300,諸口,300", "諸口,1000,未払金,1000", "通信費,50,未払金,50"]
+    header = "取引日,借方勘定科目,借方金額,貸方勘定科目,貸方金額\n"
+    lines, rejected = read(header + "".join(f"2025/4/30,{row}\n" for row in rows))
+    assert ([(line.journal_idx, line.amount) for line in lines], rejected) == ([(0, 700), (1, 300), (0, 50)], [])

@@ -11,6 +11,7 @@ _FIELDS = {
     **{"supplier_name": "vendor", "invoice_id": "number", "invoice_date": "date", "receipt_date": "date"},
     **{"currency": "currency", "net_amount": "Subtotal", "total_tax_amount": "Tax", "total_amount": "Total"},
 }
+_EXTRAS = {"freight_amount": "Freight", "tip_amount": "Tip"}
 _ITEM_FIELDS = {
     **{"product_code": "Code", "description": "Description", "quantity": "Quantity", "unit": "Unit"},
     **{"unit_price": "Unit price", "amount": "Amount"},
@@ -41,6 +42,8 @@ def documentai_drafts(data: dict[str, Any]) -> Iterator[Draft]:
             is_coded = key in ("date", "currency") and entity.get("normalizedvalue", {}).get("text")
             draft.fields[key] = Phrase(entity["normalizedvalue"]["text"]) if is_coded else _mention(entity, text)
     for entity in document.get("entities", []):
+        if entity.get("type") in _EXTRAS:
+            draft.extras.append((_EXTRAS[entity["type"]], _mention(entity, text)))
         if entity.get("type") == "line_item":
             parts = ((_ITEM_FIELDS.get(part["type"].rpartition("/")[2]), part) for part in entity.get("properties", []))
             draft.items.append({key: _mention(part, text) for key, part in parts if key})

@@ -1,5 +1,6 @@
 """What an extractor or a table file yields, and the way from there to an invoice."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,8 @@ from rowledger.tables.rows import Role
 
 ITEM_HEADER = ("Code", "Description", "Quantity", "Unit", "Unit price", "Tax rate", "Tax", "Amount")
 _SUM_FIELDS = ("Subtotal", "Discount", "Tax", "Total", "Amount due")
+_IDS = ("document_id", "tenant_id")
+_TAX_FLAG = re.compile(r"^[※*] ?|(?<=\d) ?(?:[※*軽]|[A-Z])$")
 
 
 class Phrase(NamedTuple):
@@ -34,7 +37,9 @@ class Draft:
     tables: list[Table] = field(default_factory=list)
     phrases: list[Phrase] = field(default_factory=list)
     fields: dict[str, Phrase] = field(default_factory=dict)
-    """By the keys vendor, date, number, currency, Subtotal, Discount, Tax, Total and Amount due."""
+    """By the keys vendor, date, number, currency, Subtotal, Discount, Tax, Total and Amount due; and the ids."""
+    extras: list[tuple[str, Phrase]] = field(default_factory=list)
+    """Further labelled amounts between the subtotal and the total, such as freight or a second tax."""
     items: list[dict[str, Phrase]] = field(default_factory=list)
     """By the headings of `ITEM_HEADER`."""
     is_whole: bool = False
@@ -50,7 +55,8 @@ def finish(name: str, drafts: Iterable[Draft], options: ReadOptions) -> list[Inv
         if refusal := _why_no_invoice(invoice, facts, is_modelled=bool(draft.items)):
             refusals.append(refusal)
         else:
-            invoices.append(invoice)
+            ids = {key: draft.fields[key].text for key in _IDS if key in draft.fields and draft.fields[key].text}
+            invoices.append(invoice.model_copy(update={**ids, "has_derived_id": "document_id" not in ids}))
     if not invoices:
         raise InputError(f"not an invoice: {refusals[0] if refusals else 'the file is empty'}")
     return invoices
@@ -80,6 +86,7 @@ def _merged(drafts: Iterable[Draft], options: ReadOptions) -> list[Draft]:
             last.tables += part.tables
             last.phrases += part.phrases
             last.items += part.items
+            last.extras += part.extras
             last.fields = (
                 part.fields | last.fields | {key: value for key, value in part.fields.items() if key.istitle()}
             )
@@ -177,7 +184,7 @@ def _facts(draft: Draft, options: ReadOptions) -> Facts:
     return replace(
         found,
         vendor=stated.get("vendor") or found.vendor,
-        invoice_number=stated.get("number") or found.invoice_number,
+        invoice_number=words.NUMBER_SIGN.sub("", stated.get("number", "")) or found.invoice_number,
         currency=currency,
         # A total found by its label alone goes in as a row, where the arithmetic can overrule it.
         total=amount_in(stated.get("Total", ""), currency),
@@ -187,18 +194,17 @@ def _facts(draft: Draft, options: ReadOptions) -> Facts:
 
 def _tables(draft: Draft, facts: Facts) -> list[Table]:
     tables = [realigned(table) for table in join_tables(table for table in draft.tables if table.rows)]
-    billed = Counter(amount_in(item["Amount"].text, facts.currency) for item in draft.items if "Amount" in item)
+    stated = {amount_in(phrase.text, facts.currency) for phrase in draft.fields.values()}
+    items = _with_products(draft.items, stated, facts)
+    billed = Counter(_flagged_amount(item["Amount"].text, facts) for item in items if "Amount" in item)
     del billed[None]
-    if lacking := billed - Counter(_amounts(tables, facts)):
-        stated = {amount_in(phrase.text, facts.currency) for phrase in draft.fields.values()}
-        if sum(amount for amount in billed.elements() if amount) in stated or lacking.total() * 2 > billed.total():
-            tables = [
-                _item_table(draft.items),
-                *(each for each in tables if billed.keys().isdisjoint(_amounts([each], facts))),
-            ]
+    lacking = billed - Counter(_amounts(tables, facts))
+    is_complete = sum(amount for amount in billed.elements() if amount) in stated
+    if lacking and (is_complete or lacking.total() * 2 > billed.total()):
+        tables = [_item_table(items), *(each for each in tables if billed.keys().isdisjoint(_amounts([each], facts)))]
     lines = _loose_lines(draft)
     totals = [(line.label, Phrase(line.amount, lines[line.line_idx].place)) for line in facts.totals]
-    totals += [(key, draft.fields[key]) for key in _SUM_FIELDS if key in draft.fields]
+    totals += draft.extras + [(key, draft.fields[key]) for key in _SUM_FIELDS if key in draft.fields]
     totals.sort(key=lambda each: not words.SUBTOTAL.match(each[0]))
     # An item may cost the same as the tax, so only rows that are no items show that a total is printed already.
     seen = {None} | {
@@ -223,7 +229,29 @@ def _is_total(row: tuple[str, ...]) -> bool:
 
 
 def _amounts(tables: list[Table], facts: Facts) -> Iterator[Decimal | None]:
-    return (amount_in(cell, facts.currency) for table in tables for row in table.rows for cell in row)
+    return (_flagged_amount(cell, facts) for table in tables for row in table.rows for cell in row)
+
+
+def _flagged_amount(text: str, facts: Facts) -> Decimal | None:
+    """A till prints a tax flag against each amount."""
+    return amount_in(_TAX_FLAG.sub("", text), facts.currency)
+
+
+def _with_products(
+    items: list[dict[str, Phrase]], stated: set[Decimal | None], facts: Facts
+) -> list[dict[str, Phrase]]:
+    """An item whose amount the model missed gets quantity times price, if the items then reach a stated sum."""
+    completed, total = [], Decimal(0)
+    for item in items:
+        amount, quantity, price = (
+            _flagged_amount(item[key].text, facts) if key in item else None
+            for key in ("Amount", "Quantity", "Unit price")
+        )
+        is_missed = amount is None and price is not None
+        amount = (price or 0) * (Decimal(1) if quantity is None else quantity) if is_missed else amount
+        completed.append(item | {"Amount": Phrase(f"{amount:f}")} if is_missed else item)
+        total += amount or 0
+    return completed if total in stated else items
 
 
 def _item_table(items: list[dict[str, Phrase]]) -> Table:

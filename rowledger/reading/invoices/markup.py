@@ -32,7 +32,8 @@ Block = str | Table
 def read_markdown(name: str, text: str, options: ReadOptions) -> list[Invoice]:
     from markdown_it import MarkdownIt
 
-    lines = text.splitlines()
+    # A language model hands its Markdown back inside a code fence.
+    lines = [line for line in text.splitlines() if not re.fullmatch(r"\s*```\w*\s*", line)]
     if len(lines) > limits.MAX_INVOICE_ROWS or text.count("|") > limits.MAX_INVOICE_CELLS:
         raise InputError(f"more than {limits.MAX_INVOICE_ROWS:,} lines or {limits.MAX_INVOICE_CELLS:,} cells")
     renderer = MarkdownIt("commonmark", {"breaks": True}).disable(["code", "list", "lheading"])

@@ -16,7 +16,13 @@ from rowledger.reading.text import fold, normalise
 from rowledger.records import Invoice, Table
 from rowledger.tables.words import column_kind
 
-_FIELD_HEADINGS = {"number": words.NUMBER[0], "date": words.DATE[0], "vendor": words.VENDOR, "currency": words.CURRENCY}
+_FIELD_HEADINGS = {
+    **{key: re.compile(key.replace("_", "[ _]?"), re.IGNORECASE) for key in ("document_id", "tenant_id")},
+    "number": re.compile(
+        rf"(?!document[ _]?id)(?:{words.NUMBER[0].pattern})|invoice|inv\.? ?(?:no\.?|#)", re.IGNORECASE
+    ),
+    **{"date": words.DATE[0], "vendor": words.VENDOR, "currency": words.CURRENCY},
+}
 
 
 def read_sheets(name: str, sheets: list[Sheet], options: ReadOptions) -> list[Invoice]:
@@ -74,12 +80,13 @@ def _by_invoice(draft: Draft) -> Iterator[Draft]:
         if label.fullmatch(normalise(cell))
     }
     # Under a title, such columns describe the items, as on an agency's bill for several suppliers.
-    if not fields.keys() & {"number", "date"} or any(
+    if not fields.keys() & {"document_id", "number", "date"} or any(
         words.INVOICE_TITLE.fullmatch(each.text.strip()) for each in draft.phrases
     ):
         yield draft
         return
-    if "number" in fields and "date" not in fields and (plain := _plain_date_column(table, fields["number"])):
+    identity = fields.get("document_id", fields.get("number"))
+    if identity is not None and "date" not in fields and (plain := _plain_date_column(table, identity)):
         fields["date"] = plain[0]
     # One invoice has one currency, however its rows spell it.
     currency = fields.pop("currency", None)

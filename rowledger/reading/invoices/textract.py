@@ -1,5 +1,6 @@
 """Amazon Textract: AnalyzeDocument with tables, and AnalyzeExpense."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,10 @@ from rowledger.records import Place
 _FIELDS = {
     **{"VENDOR_NAME": "vendor", "INVOICE_RECEIPT_ID": "number", "INVOICE_RECEIPT_DATE": "date"},
     **{"SUBTOTAL": "Subtotal", "TAX": "Tax", "TOTAL": "Total", "AMOUNT_DUE": "Amount due"},
+}
+_EXTRAS = {
+    **{"DISCOUNT": "Discount", "SHIPPING_HANDLING_CHARGE": "Shipping", "TAX": "Tax"},
+    **{"SERVICE_CHARGE": "Service charge", "GRATUITY": "Tip"},
 }
 _ITEM_FIELDS = {
     **{"PRODUCT_CODE": "Code", "ITEM": "Description", "QUANTITY": "Quantity"},
@@ -76,9 +81,9 @@ def _expense(document: dict[str, Any]) -> Draft:
     for field in summary:
         if code := field.get("currency", {}).get("code"):
             draft.fields.setdefault("currency", Phrase(code))
-        if field.get("type", {}).get("text") in ("DISCOUNT", "SHIPPING_HANDLING_CHARGE", "TAX"):
-            label = field.get("labeldetection", {}).get("text", "")
-            draft.phrases.append(Phrase(f"{label}\t{_value(field).text}", Place(page=field.get("pagenumber", 1))))
+        if name := _EXTRAS.get(field.get("type", {}).get("text")):
+            rate = re.findall(r"[\d.,]+ ?%", field.get("labeldetection", {}).get("text", "")[:100])
+            draft.extras.append((" ".join([name, *rate[:1]]), _value(field)))
     for group in document.get("lineitemgroups", []):
         draft.items += [
             _named(item.get("lineitemexpensefields", []), _ITEM_FIELDS) for item in group.get("lineitems", [])

@@ -23,6 +23,7 @@ NUMBER = (
         r"^(?:no\b\.?(?=[ :]*\S*\d)|(?:no\.?|番号) ?:|no\.$)",
     ),
 )
+NUMBER_SIGN = _any(r"^(?:no[.:] ?|no |[#№第] ?)|号$")
 DATE = (
     _any(
         r"\b(?:invoice|issue|bill(?:ing)?|document)[ _]?date|date (?:of issue|issued)|\bissued(?: on)?",
@@ -35,7 +36,7 @@ OTHER_DATE = _any(r"due|期限|期日|支払|納|fällig|liefer|deliver|échéan
 
 VENDOR = _any(
     r"^(?:(?:bill )?from|(?:vendor|supplier|seller)(?:[ _]name)?|issued by|lieferant|verkäufer|fournisseur|proveedor"
-    r"|(?:請求元|発行元|発行者|仕入先|取引先)名?)(?: ?:|$)"
+    r"|(?:請求元|発行元|発行者|販売元|販売者|仕入先|取引先)名?)(?: ?:|$)"
 )
 CUSTOMER = _any(
     r"^(?:bill(?:ed)?|sold|ship|invoice|deliver) to\b:?",
@@ -117,6 +118,7 @@ JAPANESE = re.compile(r"[ぁ-ヿ]|請求|消費税|品名|単価")
 CURRENCY_CODE = re.compile(
     r"(?<![\w-])([A-Z]{3}) ?-?\d[\d,]*[.,]\d|\d ?([A-Z]{3})(?![\w-])|\(([A-Z]{3})\)"
     r"|(?i:currency|通貨|währung)\W+([A-Z]{3})\b"
+    r"|(?i:amount|total|betrag|montant)(?: in| en)? (?!ALL|TOP|CUP)([A-Z]{3})\b"
 )
 CURRENCIES_OF_SIGN = {
     **{"US$": ("USD",), "AU$": ("AUD",), "CA$": ("CAD",), "NZ$": ("NZD",), "HK$": ("HKD",), "NT$": ("TWD",)},

@@ -25,7 +25,7 @@ _COST = re.compile(
 )
 _WITHHELD = re.compile(r"税|預り|\b(?:tax|vat|gst|withh[oe]ld\w*)\b|steuer")
 _PAYABLE = re.compile(
-    r"買掛金|未払金|未払い金|未払費用|支払手形|電子記録債務"
+    r"買掛金|未払金|未払い金|未払(?:費用|経費|報酬|家賃|外注費)|支払手形|電子記録債務"
     r"|\b(?:accounts?|trade|other) payables?\b|\ba/p\b|\bcreditors\b"
     r"|\baccrued\b|\baccruals\b|verbindlichkeiten aus l|verbindl\w*\.? (?:aus|a\.) l|kreditor"
 )

@@ -8,7 +8,10 @@ from rowledger.reading.journals.vouchers import NEW, SAME, SKIP, ZERO, Export, L
 from rowledger.reading.text import fold
 
 _PURCHASES = {"bill", "vendorcredit", "suppliercredit", "billcredit", "expense", "check", "cheque", "cashexpense"}
-_NO_BILLS = ("invoice", "payment", "salesreceipt", "creditmemo", "refund", "billp", "transfer", "payroll", "paycheck")
+_NO_BILLS = (
+    *("invoice", "payment", "salesreceipt", "creditmemo", "refund", "deposit"),
+    *("billp", "transfer", "payroll", "paycheck"),
+)
 
 
 class QuickBooks(Export):

@@ -12,6 +12,8 @@ from rowledger.reading.sheets import Sheet, SheetRow
 from rowledger.reading.text import normalise
 
 _AMOUNTS = ("debit_amount", "credit_amount")
+_GOES_ON = ("2100", "2101")
+"""弥生's flags for the rows of a voucher after its first."""
 _TRANSITIONAL_SHARES = ("80", "70", "50", "30")
 
 
@@ -69,6 +71,7 @@ class FreeeJournal(TwoSided):
         optional={
             "voucher_id": "仕訳ID|取引No|仕訳番号|伝票番号|伝票No|No",
             "serial": "No",
+            "flag": "識別フラグ",
             "reference": "管理番号|仕訳メモ",
             "file_number": "ファイル番号",
             "memo": "摘要|取引内容|摘要文",
@@ -89,7 +92,9 @@ class FreeeJournal(TwoSided):
             return SAME
         if number := self._number(cells):
             return number, cells["booked_on"]
-        return SAME if above and above.balance else NEW
+        if cells["flag"]:
+            return SAME if cells["flag"] in _GOES_ON else NEW
+        return SAME if above and (above.balance or above.in_transit) else NEW
 
     def begin(self, cells: Cells, voucher: Voucher) -> None:
         super().begin(cells, voucher)
@@ -156,7 +161,7 @@ class Yayoi(TwoSided):
             above is None or not (cells["debit_account"] or cells["credit_account"])
         ):
             return SKIP
-        return SAME if cells["flag"] in ("2100", "2101") else NEW
+        return SAME if cells["flag"] in _GOES_ON else NEW
 
 
 class Bugyo(TwoSided):

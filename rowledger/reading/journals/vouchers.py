@@ -51,6 +51,8 @@ class Voucher:
     document_id: str = ""
     legs: list[Leg] = field(default_factory=list)
     balance: Decimal = ZERO
+    in_transit: Decimal = ZERO
+    """The balance of 諸口, which stays open until a compound voucher ends."""
     is_broken: bool = False
     note: str = ""
     """Whatever else a format needs to remember of the voucher's first row."""
@@ -193,6 +195,8 @@ def _add_row(export: Export, voucher: Voucher, line_number: int, cells: Cells, f
     for leg in export.legs(cells, voucher):
         voucher.legs.append(Leg(*leg[:-1], line_number))
         voucher.balance += leg.amount
+        if leg.kind is Kind.TRANSIT:
+            voucher.in_transit += leg.amount
 
 
 def _balance(voucher: Voucher) -> bool:

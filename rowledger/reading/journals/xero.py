@@ -43,7 +43,8 @@ class Xero(Export):
     def legs(self, cells: Cells, voucher: Voucher) -> list[Leg]:
         amount = self.columns.amount(cells["amount"])
         if "amount" not in self.columns.positions and (price := self.columns.amount(cells["price"])) is not None:
-            amount = price * (self.columns.amount(cells["quantity"]) or 1)
+            quantity = self.columns.amount(cells["quantity"])
+            amount = price if quantity is None else price * quantity
             amount = amount.scaleb(2).to_integral_value(ROUND_HALF_UP).scaleb(-2)
         texts = {key: cells[key] for key in ("section", "tax_code", "memo", "vendor", "tax")}
         return self.leg(cells["account"], amount, Kind.BOOKED, **texts)
