@@ -1,5 +1,6 @@
 """Removes a tenant from everything in a store. Each step can be repeated, so an erasure cut short is run again."""
 
+import re
 import shutil
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -17,6 +18,8 @@ from resources.store import COVERAGE, DATASET, MANIFEST, Release, Store
 from resources.suggesters import Suggesters
 from resources.training_sets import training_dir, write_training_sets
 from rowledger.errors import RowledgerError
+
+_CACHES = ("paper", "models")
 
 
 def require_tenant(store: Store, tenant_id: str) -> None:
@@ -42,8 +45,11 @@ def erase_tenant(store: Store, tenant_id: str) -> list[str]:
     settings, archive, suggesters = load_settings(store.settings_file), Archive(store), Suggesters(store)
     with store.locked():
         # These are kept by content or by run, not by tenant, and a run makes them again.
-        for folder in (store.work_dir, store.cache_dir, store.experiments_dir, store.dagster_home, training_dir(store)):
-            remove(folder)
+        for folder in (store.work_dir, store.cache_dir, store.experiments_dir, store.dagster_home):
+            _empty(folder)
+        remove(training_dir(store))
+        if elsewhere := settings.reading.paper.cache_dir:
+            _clear_paper_cache(store.path / elsewhere)
         for leftover in [*store.path.glob(".*.draft"), *store.releases_dir.glob(".*")]:
             remove(leftover)
         hashes = {sha256 for sha256, tenants in archive.owners().items() if tenant_id in tenants}
@@ -58,6 +64,23 @@ def erase_tenant(store: Store, tenant_id: str) -> list[str]:
         archive.discard(hashes)
         remove(store.work_dir)
     return sorted(files)
+
+
+def _empty(folder: Path) -> None:
+    """It may be a link to another disk, or hold one; removing only the link would leave the data."""
+    if folder.is_dir():
+        for each in folder.iterdir():
+            if each.is_symlink() and each.name in _CACHES:
+                _empty(each)
+            else:
+                remove(each)
+
+
+def _clear_paper_cache(folder: Path) -> None:
+    """A folder of the user's choice may hold other things, so only what is named by a hash goes."""
+    for each in [*folder.glob("*.json"), *folder.glob("vision/*")]:
+        if re.fullmatch("[0-9a-f]{64}", each.stem):
+            remove(each)
 
 
 def _rewrite(store: Store, release: Release, tenant_id: str, hashes: list[str]) -> set[str]:

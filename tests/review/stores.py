@@ -9,6 +9,8 @@ from resources.steps import evaluation, labelling, pairing, publishing, reading,
 from resources.store import Store
 from resources.suggesters import train_suggesters
 from resources.training_sets import write_training_sets
+from rowledger.evaluation.paper.reprint import print_invoice
+from rowledger.records import Invoice
 
 HEADER = "tenant_id,document_id,journal_idx,account_item_name,section_name,amount,voucher_id,vendor,booked_on\n"
 TIE = [("Seat Ito", 5000), ("Seat Abe", 5000), ("Setup", 730)]
@@ -22,6 +24,9 @@ def bill(document_id, items=TIE, lines=TIE_LINES, *, tenant="a", vendor="Acme", 
     invoice["tables"] = [{"header": ["Item", "Amount"], "rows": printed}]
     head, tail = ("", f"{voucher},Unknown KK,2024-02-01") if voucher else (document_id, ",,")
     return invoice, [f"{tenant},{head},{idx},{','.join(map(str, line))},{tail}\n" for idx, line in enumerate(lines)]
+
+
+SECRET = bill("zz9", [("Zebrafish", 81)], [("Aquarium", "", 81)], tenant="zoological", vendor="Quagga")
 
 
 def write(folder, bills):
@@ -57,3 +62,10 @@ def decide(desk, document_id, answers, *, tenant="a", source="queue"):
     return desk.answer(
         (tenant, document_id), keyed, who="sato", source=source, basis=shown["basis"], seen=shown["seen"]
     )
+
+
+def pdf_of(invoice):
+    """The bytes, and where each row was printed."""
+    [table] = invoice["tables"]
+    rows = [[text.replace("Total", "合計"), f"{int(amount):,}"] for text, amount in table["rows"]]
+    return print_invoice(Invoice(**invoice | {"tables": [{"header": ["品名", "金額"], "rows": rows}]}))

@@ -1,12 +1,7 @@
-import gzip
-import json
 import shutil
 
-import duckdb
 import pytest
 
-from resources.reviewing import open_desk
-from resources.store import Store
 from rowledger.errors import InputError
 from rowledger.review.audit import precision
 from rowledger.review.decisions import Answer, Voucher
@@ -16,21 +11,6 @@ from tests.app.books import cli, query
 from tests.review.stores import TIE, bill, decide, run, write
 
 REVIEWED = "SELECT journal_idx, row_idx FROM accepted_labels WHERE method = 'review' ORDER BY ALL"
-SECRET = bill("zz9", [("Zebrafish", 81)], [("Aquarium", "", 81)], tenant="zoological", vendor="Quagga")
-
-
-@pytest.fixture(scope="module")
-def first_run(tmp_path_factory):
-    root = tmp_path_factory.mktemp("review")
-    run(write(root / "in", [bill("1"), SECRET]), root / "store")
-    return root
-
-
-@pytest.fixture
-def books(first_run, tmp_path):
-    """Input folder, store and desk."""
-    shutil.copytree(first_run, tmp_path, symlinks=True, dirs_exist_ok=True)
-    return tmp_path / "in", tmp_path / "store", open_desk(Store(tmp_path / "store"))
 
 
 def queued(desk, **filters):
@@ -178,30 +158,3 @@ def test_the_queue_takes_recurring_vendors_first_and_in_turn():
         *(invoice(f"{v}{n}", ["y z"] * 3, 3) for v in "pq" for n in range(3)),
     ]
     assert [each.document_id for each in rank(invoices)] == ["p0", "q0", "p1", "q1", "p2", "q2", "one-off"]
-
-
-def test_erasing_leaves_no_trace_of_the_tenant_and_all_of_the_others(books):
-    folder, store, desk = books
-    decide(desk, "zz9", {0: [0]}, tenant="zoological")
-    decide(desk, "1", {0: [1], 1: [0]})
-    run(folder, store)
-    for cache in (store / "cache", store / "dagster"):
-        cache.mkdir(exist_ok=True)
-        (cache / "kept").write_text("Zebrafish")
-    assert "has no tenant 'zoo'" in cli("erase", "zoo", "--store", store, "--yes").output
-    assert "invoices.jsonl" in cli("erase", "zoological", "--store", store, "--yes").output
-
-    for file in filter(lambda path: path.is_file(), store.rglob("*")):
-        data = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
-        if file.suffix == ".parquet":
-            data = str(duckdb.read_parquet(str(file)).fetchall()).encode()
-        assert not any(word in data for word in (b"zoological", b"Zebrafish", b"Quagga", b"Aquarium")), file
-    for number in (1, 2):
-        with duckdb.connect(store / f"releases/{number}/labels.duckdb", read_only=True) as release:
-            assert release.sql("SELECT DISTINCT tenant_id FROM line_results").fetchall() == [("a",)]
-            assert json.loads(release.sql("SELECT counts FROM release").fetchall()[0][0])["tenants"] == 1
-            assert not release.sql(
-                "FROM duckdb_columns() WHERE table_name = 'release' AND schema_name = 'main' AND comment IS NULL"
-            ).fetchall()
-    run(write(folder, [bill("1")]), store)
-    assert query(store, REVIEWED) == [(0, 1), (1, 0)]
