@@ -50,10 +50,9 @@ def suggest(file: Path, store_dir: Path, tenant: str | None, as_json: bool, **ou
 def _proposals(file: Path, store: "Store", tenant: str | None) -> Iterator["Proposal | str"]:
     """For each invoice, its lines or the reason that it has none."""
     from resources.ledger_files import Proposal
-    from resources.settings import load_settings
+    from resources.paper import read_as_run_would
     from resources.suggesters import Suggesters
     from rowledger import suggesting
-    from rowledger.reading import read_file
     from rowledger.records import Invoice, RejectedInput
     from rowledger.suggesting.model import vendor_of
 
@@ -61,7 +60,7 @@ def _proposals(file: Path, store: "Store", tenant: str | None) -> Iterator["Prop
     suggesters = Suggesters(store)
     tenants, load = list(suggesters.index()), cache(suggesters.load)
     with file.open("rb") as stream:
-        for record in read_file(file.name, stream, load_settings(store.settings_file).reading):
+        for record in read_as_run_would(store, file.name, stream, lambda line: click.echo(printable(line), err=True)):
             where = f"{file}, line {record.line_number}" if record.line_number else file
             if isinstance(record, RejectedInput):
                 yield f"{where}: {record.reason}"

@@ -30,7 +30,9 @@ class Practice(BaseModel):
     def learn(self, observed: Mapping[str, Weights]) -> None:
         self.invoice_count += 1
         for question, answers in observed.items():
-            tally = {answer: weight * _FADING for answer, weight in self.evidence.get(question, {}).items()}
+            # The deductible share is set by law and by registration, so only the latest invoice counts.
+            fading = 0.0 if question == "deductible" else _FADING
+            tally = {answer: weight * fading for answer, weight in self.evidence.get(question, {}).items()}
             for answer, weight in answers.items():
                 tally[answer] = tally.get(answer, 0.0) + weight
             self.evidence[question] = tally

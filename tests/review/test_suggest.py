@@ -1,0 +1,130 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rowledger.documents import Document
+from rowledger.errors import InputError
+from rowledger.labelling import label_tenant
+from rowledger.records import Invoice, JournalLine, Table
+from rowledger.suggesting import Model, suggest, train
+from rowledger.suggesting.lines import LOW_CONFIDENCE
+from rowledger.suggesting.trial import train_and_try
+from rowledger.tables import read_tables
+
+ROWS = ("用紙 山田", "切手 山田", "用紙 佐藤", "切手 佐藤")
+NEW = (1001, 2013, 4027, 8059)
+GOODS, POST, SALES, ADMIN = "消耗品費", "通信費", "営業部", "総務部"
+BY_BOTH = [(GOODS, SALES, [0]), (POST, SALES, [1]), (GOODS, ADMIN, [2]), (POST, ADMIN, [3])]
+BY_ACCOUNT = [(GOODS, ADMIN, [0, 2]), (POST, ADMIN, [1, 3])]
+BY_DEPARTMENT = [(GOODS, SALES, [0, 1]), (GOODS, ADMIN, [2, 3])]
+TOTAL = [(GOODS, ADMIN, [0, 1, 2, 3])]
+
+
+def invoice(amounts, month=9, vendor="青葉商店", texts=ROWS, **fields):
+    net = sum(amounts)
+    tax = int(Decimal(net) / 10)
+    printed = [*zip(texts, amounts, strict=True), ("小計", net), ("消費税(10%)", tax), ("合計", net + tax)]
+    table = Table(header=("品名", "金額"), rows=tuple((text, f"{amount:,}") for text, amount in printed))
+    facts = {"tenant_id": "t", "vendor": vendor, "issue_date": date(2025, month, 1), "currency": "JPY"}
+    return Invoice(document_id=f"{vendor}{month}", tables=(table,), **facts, **fields)
+
+
+def history(groups, *, is_net=False, months=range(1, 5), tax_code=""):
+    """With tax, the largest line takes what rounding down leaves."""
+    documents = []
+    for month in months:
+        amounts = [1117 + 131 * month, 2309 + 17 * month, 4709 + 59 * month, 9511 + 113 * month]
+        own = invoice(amounts, month)
+        sums = [sum(amounts[row] for row in rows) * (10 if is_net else 11) // 10 for *_, rows in groups]
+        lines = [[account, department, amount] for (account, department, _), amount in zip(groups, sums, strict=True)]
+        if is_net:
+            lines.append(["仮払消費税", "", sum(amounts) // 10])
+        else:
+            lines[-1][2] += sum(amounts) * 11 // 10 - sum(sums)
+        shared = {"document_id": own.document_id, "tax_code": tax_code}
+        booked = [
+            JournalLine(journal_idx=idx, account_item_name=account, section_name=department, amount=amount, **shared)
+            for idx, (account, department, amount) in enumerate(lines)
+        ]
+        documents.append(Document(own, tuple(booked), read_tables(own)))
+    return list(zip(documents, label_tenant(documents).labelled, strict=True))
+
+
+def plain(lines):
+    return [(each.account_item_name, each.section_name, each.amount, [row for _, row in each.label]) for each in lines]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return Model.model_validate_json(train(history(BY_BOTH)).model_dump_json())
+
+
+@pytest.mark.parametrize(
+    ("groups", "amounts"),
+    [
+        (BY_BOTH, [1101, 2214, 4429, 8866]),
+        (BY_ACCOUNT, [5530, 11080]),
+        (BY_DEPARTMENT, [3315, 13295]),
+        (TOTAL, [16610]),
+    ],
+)
+def test_rows_are_merged_by_the_vendors_habit_and_taxed_by_its_rule(groups, amounts):
+    lines = suggest(train(history(groups)), invoice(NEW))
+    assert plain(lines) == [(*group[:2], amount, group[2]) for group, amount in zip(groups, amounts, strict=True)]
+    assert all(line.confidence > 0.5 and not line.warning for line in lines)
+
+
+def test_books_without_tax_get_their_tax_line():
+    lines = suggest(train(history(BY_ACCOUNT, is_net=True)), invoice(NEW))
+    assert plain(lines) == [(GOODS, ADMIN, 5028, [0, 2]), (POST, ADMIN, 10072, [1, 3]), ("仮払消費税", "", 1510, [5])]
+
+
+def test_words_are_recognised_in_new_rows(model):
+    lines = suggest(model, invoice((500, 900), texts=("佐藤 切手 速達", "山田 用紙 A3")))
+    assert plain(lines) == [(POST, ADMIN, 550, [0]), (GOODS, SALES, 990, [1])]
+
+
+@settings(max_examples=25)
+@given(st.lists(st.integers(101, 10**8), min_size=4, max_size=4, unique=True))
+def test_the_lines_add_up_to_the_invoice(model, amounts):
+    assert sum(line.amount for line in suggest(model, invoice(amounts))) == sum(amounts) * 11 // 10
+
+
+def test_a_credit_note_cancels_its_invoice(model):
+    charged = [line.amount for line in suggest(model, invoice(NEW))]
+    for credit in (invoice([-amount for amount in NEW]), invoice(NEW, is_credit_note=True)):
+        assert [-line.amount for line in suggest(model, credit)] == charged
+
+
+def test_an_unknown_vendor_gets_low_confidence_and_another_spelling_does_not(model):
+    assert all(line.confidence <= LOW_CONFIDENCE for line in suggest(model, invoice(NEW, vendor="初見物産")))
+    assert suggest(model, invoice(NEW, vendor="（株）青葉商店")) == suggest(model, invoice(NEW))
+
+
+def test_a_lost_row_becomes_a_line_of_its_own_with_a_warning(model):
+    whole = invoice(NEW)
+    table = whole.tables[0].model_copy(update={"rows": whole.tables[0].rows[1:]})
+    lines = suggest(model, whole.model_copy(update={"tables": (table,)}))
+    assert (sum(line.amount for line in lines), lines[-1].label, lines[-1].confidence) == (16610, (), 0)
+    assert all("differ from the invoice's total" in line.warning for line in lines)
+
+
+def test_an_invoice_without_rows_is_refused(model):
+    with pytest.raises(InputError, match="no billed row"):
+        suggest(model, invoice(NEW).model_copy(update={"tables": ()}))
+
+
+def test_the_deductible_share_is_the_vendors_latest():
+    books = history(TOTAL, tax_code="課対仕入（控80）10%") + history(TOTAL, months=[5], tax_code="課対仕入（控50）10%")
+    model = train(books)
+    assert [model.deductible_pct(vendor) for vendor in model.vendors] == ["50"]
+
+
+def test_the_trial_does_not_see_the_month_that_it_is_scored_on():
+    recoded = [("雑費", department, rows) for _, department, rows in BY_DEPARTMENT]
+    assert train_and_try(history(BY_BOTH))[1].model_right == 4
+    _, trial = train_and_try(history(BY_BOTH) + history(recoded, months=[5]))
+    assert dict(trial) == {"month": "2025-05", "row_count": 4, "model_right": 0, "baseline_right": 0}
