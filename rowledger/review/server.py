@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
-from threading import Lock
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -18,9 +17,6 @@ from rowledger.records import RowKey
 from rowledger.review.decisions import Source, Voucher
 from rowledger.review.desk import ConflictError, Desk
 from rowledger.review.guard import Guard
-
-_PDFIUM = Lock()
-"""PDFium must not be called from two threads at once."""
 
 
 class _Signed(BaseModel):
@@ -111,8 +107,7 @@ def _add_files(app: FastAPI, desk: Desk) -> None:
 
     @app.get("/api/page")
     def page(sha256: str, page: int) -> Response:
-        with _PDFIUM:
-            return Response(page_image(archived(sha256), page), media_type="image/png")
+        return Response(page_image(archived(sha256), page), media_type="image/png")
 
 
 def _add_actions(app: FastAPI, desk: Desk) -> None:
