@@ -24,7 +24,11 @@ def read_folder(
     Raises InputError if the folder is missing or a journal lacks a required column.
     """
     options = options or ReadOptions()
-    records = _records(Path(path), options, vision)
+    return pair_records(_records(Path(path), options, vision), options)
+
+
+def pair_records(records: list[Input], options: ReadOptions) -> Pairing:
+    """Give each record its tenant and pair them. Empties `records`, so that each is held only once."""
     keys = [(each.source_file, each.tenant_id, each.document_id) for each in records if isinstance(each, Invoice)]
     tenants = Tenants(keys, options.tenant)
     result = Pairing()

@@ -1,0 +1,131 @@
+"""Labelling from a notebook: records or a folder in, Polars frames out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, TypeVar
+
+import polars as pl
+from pydantic import ValidationError
+
+from rowledger.documents import Document
+from rowledger.errors import InputError
+from rowledger.labelling import DEFAULT_THRESHOLD, label_tenant
+from rowledger.reading.folder import pair_records, read_folder
+from rowledger.reading.options import ReadOptions
+from rowledger.reading.pairing import Pairing
+from rowledger.records import Invoice, JournalLine, Record, Table
+from rowledger.results import Labelled
+from rowledger.tables import read_tables
+
+__all__ = ["Invoice", "JournalLine", "Labels", "ReadOptions", "Table", "label", "label_folder"]
+
+_R = TypeVar("_R", bound=Record)
+_Schema = dict[str, Any]
+_MONEY = pl.Decimal(38, 6)
+_LINE_KEY: _Schema = {"tenant_id": str, "document_id": str, "journal_idx": int}
+_CODING: _Schema = {"account_item_name": str, "section_name": str, "line_amount": _MONEY, "currency": str}
+_ROW: _Schema = {"table_idx": int, "row_idx": int, "row_text": str, "row_amount": _MONEY}
+_LINKS = _LINE_KEY | _ROW | _CODING | {"status": str, "confidence": float, "method": str}
+_LINES = _LINE_KEY | _CODING | {"status": str, "reason": str, "tax_rule": str, "arithmetic": str, "row_count": int}
+_LEARNED: _Schema = {
+    "tenant_id": str, "kind": str, "subject": str, "value": str, "probability": float, "invoice_count": int,
+}  # fmt: skip
+_REJECTED: _Schema = {"source_file": str, "line_number": int, "reason": str}
+
+
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """What labelling found. Columns mean what they do in the DuckDB views, and more may be added."""
+
+    links: pl.DataFrame
+    """One row for each link, accepted or ambiguous."""
+    lines: pl.DataFrame
+    """One row for each journal line, with its arithmetic or the reason that it is open."""
+    learned: pl.DataFrame
+    """What each tenant's books taught."""
+    rejected: pl.DataFrame
+    """Inputs that were set aside, and why."""
+
+    @property
+    def accepted(self) -> pl.DataFrame:
+        """The links that are sure enough to train on unread."""
+        return self.links.filter(status="accepted")
+
+
+def label(
+    invoices: Iterable[Invoice | Mapping[str, Any]],
+    lines: Iterable[JournalLine | Mapping[str, Any]],
+    *,
+    threshold: float = DEFAULT_THRESHOLD,
+) -> Labels:
+    """Link the invoices' rows to the journal lines. Give a tenant's whole history at once: each invoice teaches.
+
+    Links at least as likely as `threshold` are accepted. Raises InputError for a record with a missing or bad field.
+    """
+    _check(threshold)
+    return _label(pair_records([*_valid(Invoice, invoices), *_valid(JournalLine, lines)], ReadOptions()), threshold)
+
+
+def label_folder(
+    path: str | PathLike[str], *, threshold: float = DEFAULT_THRESHOLD, options: ReadOptions | None = None
+) -> Labels:
+    """Label the files that `rowledger run` would, in memory and with no store.
+
+    Raises InputError if the folder is missing or a journal lacks a required column.
+    """
+    _check(threshold)
+    return _label(read_folder(path, options), threshold)
+
+
+def documents_by_tenant(pairing: Pairing) -> dict[str, list[Document]]:
+    """Each invoice that has journal lines, with its tables read."""
+    lines: dict[tuple[str, str], list[JournalLine]] = defaultdict(list)
+    for line in pairing.lines:
+        lines[line.tenant_id, line.document_id].append(line)
+    tenants: dict[str, list[Document]] = defaultdict(list)
+    for invoice in pairing.invoices:
+        if own := lines[invoice.tenant_id, invoice.document_id]:
+            tenants[invoice.tenant_id].append(Document(invoice, tuple(own), read_tables(invoice)))
+    return dict(tenants)
+
+
+def _check(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise InputError(f"the threshold must be from 0 to 1, not {threshold}")
+
+
+def _valid(kind: type[_R], records: Iterable[_R | Mapping[str, Any]]) -> Iterator[_R]:
+    for idx, record in enumerate(records):
+        try:
+            yield kind.model_validate(record)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{kind.__name__} {idx}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def _label(pairing: Pairing, threshold: float) -> Labels:
+    links, lines, learned = [], [], []
+    for documents in documents_by_tenant(pairing).values():
+        found = label_tenant(documents, threshold=threshold)
+        by_id = {each.invoice.document_id: each for each in documents}
+        learned += [vars(fact) for fact in found.facts]
+        for result in found.labelled:
+            for line, its_links in _records(by_id[result.document_id], result):
+                lines.append(line)
+                links += its_links
+    return Labels(
+        links=pl.DataFrame(links, schema=_LINKS),
+        lines=pl.DataFrame(lines, schema=_LINES),
+        learned=pl.DataFrame(learned, schema=_LEARNED),
+        rejected=pl.DataFrame([vars(each) for each in pairing.rejected], schema=_REJECTED),
+    )
+
+
+def _records(document: Document, result: Labelled) -> Iterator[tuple[dict[str, Any], list[dict[str, Any]]]]:
+    rows = {row.key: {"row_text": row.text, "row_amount": row.amount} for row in document.reading.rows}
+    for line, outcome in zip(document.lines, result.lines, strict=True):
+        booked = vars(line) | {"line_amount": line.amount, "currency": document.invoice.currency}
+        links = [booked | rows[link.key] | vars(link) for link in outcome.links]
+        yield booked | vars(outcome) | {"row_count": len(links)}, links
