@@ -11,7 +11,7 @@ from rowledger.errors import InputError
 from rowledger.learning.books import Books
 from rowledger.matching.prior import Prior
 from rowledger.matching.solver import Answers, Given, is_searchable, solve
-from rowledger.results import Fact, Labelled, Lesson, Status
+from rowledger.results import Fact, Labelled, Lesson, Reason, Status
 
 DEFAULT_THRESHOLD = 0.95
 MOST_ROUNDS = 5
@@ -35,6 +35,7 @@ class _Task(NamedTuple):
     prior: Prior | None
     threshold: float
     given: Given
+    is_quick: bool
 
 
 def label_tenant(
@@ -53,13 +54,18 @@ def label_tenant(
     tenant = _Tenant(documents, known, threshold, decided or {})
     results = {key: solve(*tenant.task(key, None)) for key in tenant.documents if key not in tenant.position}
     priors: dict[str, Prior] = {}
-    for _ in range(rounds):
+    for number in range(rounds):
         fresh = {key: tenant.prior(key) for key in tenant.documents if not _is_settled(results.get(key), key, tenant)}
-        due = [key for key, prior in fresh.items() if key not in priors or _has_moved(priors[key], prior)]
+        due = [
+            key
+            for key, prior in fresh.items()
+            if number == 0 or (number == 1 and _was_cut_short(results[key])) or _has_moved(priors[key], prior)
+        ]
         if not due:
             break
         priors |= {key: fresh[key] for key in due}
-        results |= zip(due, map_(_solve, [tenant.task(key, fresh[key]) for key in due]), strict=True)
+        tasks = [tenant.task(key, fresh[key], is_quick=number == 0 and rounds > 1) for key in due]
+        results |= zip(due, map_(_solve, tasks), strict=True)
         tenant.learn(results)
     return TenantLabels(tuple(results[key] for key in tenant.documents), tenant.facts())
 
@@ -113,8 +119,8 @@ class _Tenant:
     def prior(self, key: str) -> Prior:
         return self._books.prior(self.position[key])
 
-    def task(self, key: str, prior: Prior | None) -> _Task:
-        return _Task(self.documents[key], prior, self.threshold, Given(self.decided.get(key, {})))
+    def task(self, key: str, prior: Prior | None, *, is_quick: bool = False) -> _Task:
+        return _Task(self.documents[key], prior, self.threshold, Given(self.decided.get(key, {})), is_quick)
 
     def facts(self) -> tuple[Fact, ...]:
         return tuple(self._books.facts()) if self.position else ()
@@ -143,6 +149,10 @@ def _is_settled(result: Labelled | None, key: str, tenant: _Tenant) -> bool:
         for line in result.lines
     )
     return key not in tenant.position or is_sure
+
+
+def _was_cut_short(result: Labelled) -> bool:
+    return any(line.reason is Reason.WORK_LIMIT for line in result.lines)
 
 
 def _has_moved(old: Prior, new: Prior) -> bool:

@@ -40,4 +40,4 @@ def _shares_of(pool: Pool, row: int, lines: list[int]) -> Iterator[list[int]]:
         # Each share is rounded by itself.
         window = TICKS * min(len(lines), 4)
         found = likeliest_subsets(amounts, np.full(len(lines), 0.1), target, window, most=4, cutoff=9, width=256)
-        yield from ([lines[idx] for idx in choice] for choice in found.choices)
+        yield from ([lines[idx] for idx in choice] for choice in found)

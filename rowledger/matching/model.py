@@ -9,6 +9,7 @@ import pulp
 from rowledger.matching.groups import rows_of
 
 _MOST_NODES = 200
+_FEW = 60
 
 
 class Choice(NamedTuple):
@@ -34,6 +35,15 @@ def best_packing(choices: Sequence[Choice], deadline: float) -> list[int]:
     taken = _disjoint(choices, list(favourites.values()))
     if len(taken) == len(favourites):
         return taken
+    # The relaxation is nearly always whole, and far cheaper than a search.
+    shares = _solve(choices, deadline, is_whole=False)
+    if len(choices) <= _FEW and any(1e-6 < each < 1 - 1e-6 for each in shares):
+        shares = _solve(choices, deadline, is_whole=True)
+    # A large model that stays fractional is full of accidental sums, and its exact optimum is worth nothing.
+    return _disjoint(choices, sorted(order, key=lambda idx: -round(shares[idx], 4)))
+
+
+def _solve(choices: Sequence[Choice], deadline: float, *, is_whole: bool) -> list[float]:
     model = pulp.LpProblem("rows_to_lines", pulp.LpMaximize)
     x = [model.add_variable(f"x_{idx:06}", cat=pulp.LpBinary) for idx in range(len(choices))]
     model += pulp.LpAffineExpression([(x[idx], round(choice.gain, 4)) for idx, choice in enumerate(choices)])
@@ -45,12 +55,9 @@ def best_packing(choices: Sequence[Choice], deadline: float) -> list[int]:
     for number, sharers in enumerate(dict.fromkeys(tuple(each) for each in sharing.values() if len(each) > 1)):
         model += pulp.LpAffineExpression([(x[idx], 1) for idx in sharers]) <= 1, f"at_most_one_{number}"
     seconds = max(deadline - time.monotonic(), 0.1)
-    # The relaxation is nearly always whole, and far cheaper than setting up a search.
-    model.solve(pulp.HiGHS(mip=False, msg=False, threads=1, timeLimit=seconds, presolve="off"))
-    if any(1e-6 < (each.value() or 0) < 1 - 1e-6 for each in x):
-        model.solve(pulp.HiGHS(msg=False, threads=1, timeLimit=seconds, gapAbs=0.3, mip_max_nodes=_MOST_NODES))
-    # If the work ran out before any answer, this falls back on the greediest one.
-    return _disjoint(choices, sorted(order, key=lambda idx: -round(x[idx].value() or 0)))
+    limits = {"gapAbs": 0.3, "mip_max_nodes": _MOST_NODES} if is_whole else {"presolve": "off"}
+    model.solve(pulp.HiGHS(mip=is_whole, msg=False, threads=1, timeLimit=seconds, **limits))
+    return [each.value() or 0.0 for each in x]
 
 
 def _disjoint(choices: Sequence[Choice], order: Sequence[int]) -> list[int]:

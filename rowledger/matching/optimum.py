@@ -11,8 +11,10 @@ from rowledger.matching.order import in_order
 from rowledger.matching.rivals import Rivals
 from rowledger.matching.search import Search
 
-WORK_LIMIT = 12_000
-"""Sets added up for one invoice in one round, about a second. Counting keeps results the same under any load."""
+WORK_LIMIT = 6_000
+"""Sets added up for one invoice in one search, about a second. Counting keeps results the same under any load."""
+_QUICK = 0.05
+"""The share of it for a first look, before the other invoices have taught anything."""
 DEADLINE_SECONDS = 120.0
 """A backstop that the work limit should always come before."""
 _PASSES = 5
@@ -26,8 +28,9 @@ _CREDIBLE = 40.0
 class Optimum:
     """Alternates between finding candidates and choosing among them, then takes any rival that is better."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, *, is_quick: bool = False) -> None:
         self.pool = pool
+        self._work_limit = WORK_LIMIT * (_QUICK if is_quick else 1)
         self.answer: Answer = [pool.pinned(line) or pool.unexplained[line] for line in pool.lines]
         self._search = Search(pool)
         self._deadline = time.monotonic() + DEADLINE_SECONDS
@@ -44,7 +47,10 @@ class Optimum:
     def find(self) -> Rivals:
         """Settle `answer`, and give its rivals."""
         lines = [line for line in self.pool.lines if self.pool.pinned(line) is None]
+        # Small lines have the fewest accidental sums, so they are the best use of limited work.
+        lines.sort(key=lambda line: abs(self.pool.verifier.amounts[line]))
         self._search.try_groups(lines, is_thorough=False)
+        self._work_limit += self.pool.checked
         self._choose()
         is_thorough = False
         for _ in range(_PASSES):
@@ -84,7 +90,7 @@ class Optimum:
         return rivals
 
     def _rivals(self) -> Rivals:
-        rivals = Rivals(self.pool, self.answer, 0 if self.is_late else WORK_LIMIT, self._doubted(_HOPELESS))
+        rivals = Rivals(self.pool, self.answer, 0 if self.is_late else 2 * WORK_LIMIT, self._doubted(_HOPELESS))
         rivals.unsearched |= self._unsearched
         return rivals
 
@@ -109,7 +115,7 @@ class Optimum:
                 is_settled = chosen.by_grouping is None or (len(chosen.rows) == 1 and not has_spare_rows)
                 if is_settled or line in self._searched or search.is_clear(chosen):
                     continue
-            if pool.checked > WORK_LIMIT // 2 or self.is_late:
+            if pool.checked >= self._work_limit or self.is_late:
                 self._unsearched |= {line} - self._searched
                 continue
             self._searched.add(line)

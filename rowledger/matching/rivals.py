@@ -200,7 +200,7 @@ def _trades(values: list[int], costs: Floats, split: int, window: int) -> Iterat
     yield from found
     masks = [mask_of(each) for each in found]
     cutoff = CUTOFF - float(costs[costs < 0].sum())
-    larger = likeliest_subsets(signed, -costs, 0, window, most=100, cutoff=cutoff, width=256).choices
+    larger = likeliest_subsets(signed, -costs, 0, window, most=100, cutoff=cutoff, width=256)
     kept = 0
     for choice in sorted(larger, key=len):
         mask = mask_of(choice)

@@ -104,7 +104,7 @@ class Search:
             width=2048 if wide else 256,
         )  # fmt: skip
         masks = [blocks.masks[block] for block in usable.tolist()]
-        for choice in found.choices:
+        for choice in found:
             pool.add(line, sum(masks[idx] for idx in choice))
 
     def _claims(self, line: int, answer: Answer) -> Floats:

@@ -37,7 +37,9 @@ class Given:
     method: str = "solver"
 
 
-def solve(document: Document, prior: Prior | None, threshold: float, given: Given | None = None) -> Labelled:
+def solve(
+    document: Document, prior: Prior | None, threshold: float, given: Given | None = None, is_quick: bool = False
+) -> Labelled:
     """Label a document. Without a prior, every row is as likely to go to one account or department as another."""
     given = given or Given()
     invoice = document.invoice
@@ -51,7 +53,7 @@ def solve(document: Document, prior: Prior | None, threshold: float, given: Give
     pool = Pool(verifier, prior or _flat_prior(verifier))
     for line, mask in _masks(verifier, given.decided).items():
         pool.pin(line, mask)
-    optimum = Optimum(pool)
+    optimum = Optimum(pool, is_quick=is_quick)
     rivals = optimum.find()
     if given.proposed is not None:
         rivals = optimum.adopt(_masks(verifier, given.proposed))

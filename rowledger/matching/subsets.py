@@ -14,24 +14,16 @@ _AT_ONCE = 8
 _MOST_PAIRS = 20_000
 
 
-class Subsets(NamedTuple):
-    """Positions chosen by each subset, likeliest first. `is_complete` says that none within the cutoff is missing."""
-
-    choices: list[list[int]]
-    is_complete: bool
-
-
 class _Half(NamedTuple):
     sums: Ints
     costs: Floats
     flips: Ints
-    is_complete: bool
 
 
 def likeliest_subsets(
     values: Ints, log_odds: Floats, target: int, window: int, *, most: int, cutoff: float, width: int
-) -> Subsets:
-    """Subsets whose values come within `window` of `target`, where each value is taken with its own odds.
+) -> list[list[int]]:
+    """Subsets whose values come within `window` of `target`, likeliest first. Each value has its own odds.
 
     The search starts from the likeliest subset and flips choices, each costing its |log odds|. Each half of the
     choices keeps its `width` cheapest combinations, so that up to `width`² subsets under `cutoff` are tried.
@@ -39,19 +31,17 @@ def likeliest_subsets(
     is_in = log_odds > 0
     costs = np.abs(log_odds)
     order = np.argsort(costs, kind="stable")[: np.count_nonzero(costs <= cutoff)]
-    is_complete = len(order) <= 2 * _HALF
     sides = order[0 : 2 * _HALF : 2], order[1 : 2 * _HALF : 2]
     changes = np.where(is_in, -values, values)
     left, right = (_combinations(changes[side], costs[side], cutoff, width) for side in sides)
-    left_idx, right_idx, has_all = _join(left, right, target - int(values[is_in].sum()), window)
+    left_idx, right_idx = _join(left, right, target - int(values[is_in].sum()), window)
     pair_costs = left.costs[left_idx] + right.costs[right_idx]
     best = np.argsort(pair_costs, kind="stable")[: np.count_nonzero(pair_costs <= cutoff)]
-    is_complete &= has_all and left.is_complete and right.is_complete and len(best) <= most
     best = best[:most]
     chosen = np.tile(is_in, (len(best), 1))
     for side, flips in zip(sides, (left.flips[left_idx[best]], right.flips[right_idx[best]]), strict=True):
         chosen[:, side] ^= (flips[:, None] >> np.arange(len(side)) & 1).astype(bool)
-    return Subsets([each.nonzero()[0].tolist() for each in chosen], is_complete)
+    return [each.nonzero()[0].tolist() for each in chosen]
 
 
 def tilted(values: Ints, log_odds: Floats, target: int) -> Floats:
@@ -78,7 +68,6 @@ def _combinations(changes: Ints, costs: Floats, cutoff: float, width: int) -> _H
     first = min(len(costs), _AT_ONCE)
     bits = _bits(first)
     sums, totals, flips = bits @ changes[:first], bits @ costs[:first], np.arange(len(bits))
-    is_complete = True
     for idx in range(first, len(costs)):
         if costs[idx] > cutoff:
             break
@@ -88,25 +77,24 @@ def _combinations(changes: Ints, costs: Floats, cutoff: float, width: int) -> _H
         flips = np.concatenate((flips, flips[cheap] | 1 << idx))
         if len(totals) > 2 * width:
             kept = np.argsort(totals, kind="stable")[:width]
-            sums, totals, flips, is_complete = sums[kept], totals[kept], flips[kept], False
+            sums, totals, flips = sums[kept], totals[kept], flips[kept]
             cutoff = min(cutoff, float(totals[-1]))
-    return _Half(sums, totals, flips, is_complete)
+    return _Half(sums, totals, flips)
 
 
-def _join(left: _Half, right: _Half, needed: int, window: int) -> tuple[Ints, Ints, bool]:
-    """Pairs whose sums come within the window, and whether that is all of them."""
+def _join(left: _Half, right: _Half, needed: int, window: int) -> tuple[Ints, Ints]:
+    """Pairs whose sums come within the window; the cheapest, if there are too many."""
     by_sum = np.argsort(right.sums, kind="stable")
     ascending = right.sums[by_sum]
     starts = np.searchsorted(ascending, needed - window - left.sums)
     counts = np.searchsorted(ascending, needed + window - left.sums, side="right") - starts
     matched = np.flatnonzero(counts)
-    has_all = int(counts.sum()) <= _MOST_PAIRS
-    if not has_all:
+    if counts.sum() > _MOST_PAIRS:
         matched = matched[np.argsort(left.costs[matched], kind="stable")]
         matched = matched[: max(1, int(np.searchsorted(np.cumsum(counts[matched]), _MOST_PAIRS)))]
     counts = counts[matched]
     offsets = np.repeat(starts[matched] - (np.cumsum(counts) - counts), counts)
-    return np.repeat(matched, counts), by_sum[offsets + np.arange(len(offsets))], has_all
+    return np.repeat(matched, counts), by_sum[offsets + np.arange(len(offsets))]
 
 
 @cache

@@ -1,0 +1,93 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from rowledger.errors import InputError
+from rowledger.evaluation.backtest import back_test
+from rowledger.labelling import assess, label_tenant
+from rowledger.records import RowKey
+from tests.labelling.books import PEOPLE, document, labelled, line, month, rows
+
+HISTORY = [month(number, 6)[0] for number in range(1, 9)]
+
+
+def test_history_settles_an_invoice_that_its_amounts_cannot():
+    crowd = {f"{name}{other}": PEOPLE[name] for name in PEOPLE for other in "一二三四五六七八"}
+    history = [month(number, 12, people=crowd, is_merged=False)[0] for number in range(1, 25)]
+    long, truth = month(0, 70, people=crowd)
+    assert not any(rows(each, "accepted") for each in labelled(long))
+    assert [rows(each, "accepted") for each in labelled(long, *history)] == truth
+
+
+def test_what_is_learned_can_be_read():
+    facts = {(each.kind, each.subject): each.value for each in label_tenant(HISTORY).facts}
+    assert {name: facts["department", name] for name in PEOPLE} == PEOPLE
+    assert facts["tax_rule", "みなと交通"] == "add_tax/rate/down"
+
+
+def test_earlier_results_teach_without_being_solved_again():
+    tie = document(
+        [("タクシー代", "鈴木", 3000), ("タクシー代", "山田", 3000)],
+        [line(3000, "営業部", "旅費交通費"), line(3000, "開発部", "旅費交通費")],
+        header=("内容", "利用者", "金額"),
+        vendor="みなと交通",
+    )
+    known = list(zip(HISTORY, label_tenant(HISTORY).labelled, strict=True))
+    (result,) = label_tenant([tie], known=known).labelled
+    assert [rows(each, "accepted") for each in result.lines] == [[1], [0]]
+    assert [rows(each, "accepted") for each in labelled(tie)] == [[], []]
+
+
+def test_order_and_workers_do_not_change_the_labels():
+    documents = [*HISTORY, month(0, 50)[0]]
+    with ThreadPoolExecutor(2) as pool:
+        assert label_tenant(documents[::-1], map_=pool.map) == label_tenant(documents)
+
+
+def test_the_form_of_an_id_does_not_change_the_labels():
+    documents = [*HISTORY, month(0, 50)[0]]
+    renamed = [
+        replace(each, invoice=each.invoice.model_copy(update={"document_id": f"z{9 - idx}"}))
+        for idx, each in enumerate(documents)
+    ]
+    assert labelled(*reversed(renamed)) == labelled(*reversed(documents))
+
+
+def test_two_tenants_are_never_labelled_together():
+    with pytest.raises(InputError, match="one tenant"):
+        label_tenant([HISTORY[0], month(2, 6, tenant="other")[0]])
+
+
+def test_a_reviewers_answer_settles_the_other_side_of_a_tie():
+    made = document([5000, 5000], [line(5000, "営業部"), line(5000, "総務部")])
+    first, second = labelled(made, decided={"a": {0: [RowKey(0, 1)]}})
+    assert [(link.row_idx, link.method, link.status) for link in first.links + second.links] == [
+        (1, "review", "accepted"), (0, "solver", "accepted"),
+    ]  # fmt: skip
+
+
+def test_another_methods_answer_is_verified():
+    made = document([1203, 3417, 5611], [4620, 5611])
+    (result,) = assess([made], {"a": {0: [RowKey(0, 0), RowKey(0, 1)], 1: [RowKey(0, 0)]}}, "llm")
+    assert [(each.status, rows(each)) for each in result.lines] == [("accepted", [0, 1]), ("unexplained", [])]
+    assert result.lines[0].links[0].method == "llm"
+
+
+def _back_test(documents):
+    cases = back_test(documents, label_tenant(documents).labelled)
+    return cases, sum(each.guessed_right for each in cases) / sum(each.expected for each in cases)
+
+
+def test_the_back_test_scores_merged_lines_and_can_fail():
+    plain = [month(number, 8, is_merged=False)[0] for number in range(30)]
+    cases, recall = _back_test(plain)
+    assert recall > 0.9 and {each.size for each in cases} == {"6-15"}
+    strangers = [{f"社員{number}の{idx}": f"第{idx % 3}部" for idx in range(999)} for number in range(12)]
+    cases, recall = _back_test([month(idx, 50, is_merged=False, people=each)[0] for idx, each in enumerate(strangers)])
+    assert recall < 0.7
+
+
+def test_books_with_no_one_to_one_lines_give_no_back_test():
+    documents = [month(number, 12)[0] for number in range(4)]
+    assert back_test(documents, label_tenant(documents).labelled) == ()
