@@ -32,8 +32,10 @@ class SheetRow(NamedTuple):
 class Sheet:
     """Rows that can be gone through more than once, so that a large file is never held in memory."""
 
-    def __init__(self, rows: Callable[[], Iterator[SheetRow]], delimiter: str = "") -> None:
+    def __init__(self, rows: Callable[[], Iterator[SheetRow]], delimiter: str = "", *, is_typed: bool = False) -> None:
         self._rows = rows
+        self.has_decimal_points = is_typed or delimiter == ","
+        """Whether the kind of file shows that a point marks decimals. A workbook's amounts may be typed as text."""
         self.delimiter = delimiter
         self.head = list(islice(self, _HEAD_ROWS))
 
@@ -180,4 +182,4 @@ def parquet_sheet(data: bytes) -> Sheet:
         yield frame.columns
         yield from frame.iter_rows()
 
-    return Sheet(partial(_numbered, rows))
+    return Sheet(partial(_numbered, rows), is_typed=True)

@@ -36,6 +36,8 @@ class Columns:
     quantity: int | None = None
     price: int | None = None
     tax: int | None = None
+    more_taxes: tuple[int, ...] = ()
+    """Where two taxes have a column each, such as CGST and SGST or GST and PST, those after `tax`."""
     gross: int | None = None
     rate: int | None = None
     ordinal: int | None = None
@@ -202,6 +204,11 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
     """Find net + tax = gross, or two of the three, around the amount; the net column then is the amount."""
     kinds = columns.kinds
     money = [i for i in candidates if kinds[i] not in ("price", "discount")]
+    taxes = [i for i in money if kinds[i] == "tax"]
+    for net, gross in permutations([i for i in money if i not in taxes], 2) if len(taxes) > 1 else ():
+        if columns.amount in (net, gross) and _mostly(_adds_taxes(row, net, taxes, gross) for row in rows):
+            columns.amount, columns.tax, columns.more_taxes, columns.gross = net, taxes[0], tuple(taxes[1:]), gross
+            return
     for net, tax, gross in permutations(money, 3):
         adds_up = columns.amount in (net, gross, tax) and _share(rows, (net, tax, gross), _adds_tax) > 0.6
         if adds_up and (kinds[tax] == "tax" or _has_round_rates(rows, net, tax, unit)):
@@ -224,6 +231,11 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
 
 def _adds_tax(net: Decimal, tax: Decimal, gross: Decimal) -> bool:
     return net + tax == gross and net * tax >= 0 and abs(tax) <= abs(net) * HIGHEST_RATE_PCT / 100
+
+
+def _adds_taxes(row: Cells, net: int, taxes: list[int], gross: int) -> bool:
+    tax = sum((row[i].number or Decimal(0) for i in taxes), Decimal(0))
+    return _adds_tax(row[net].number or Decimal(0), tax, row[gross].number or Decimal(0))
 
 
 def _has_round_rates(rows: list[Cells], net: int, tax: int, unit: Decimal) -> bool:
@@ -285,7 +297,7 @@ def _find_describing(columns: Columns, rows: list[Cells], numeric: list[int]) ->
     taken = {columns.amount, columns.quantity, columns.price, columns.tax, columns.gross, columns.ordinal, columns.rate}
     describing = []
     for i, kind in enumerate(columns.kinds):
-        if i in taken or i in columns.addends:
+        if i in taken or i in columns.addends or i in columns.more_taxes:
             continue
         cells = [row[i] for row in rows if row[i].text]
         is_rate = _mostly(

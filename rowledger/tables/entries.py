@@ -103,6 +103,9 @@ def _read_figures(row: Printed, columns: Columns, notation: Notation) -> Entry:
     entry.quantity = _figure(cells, columns.quantity, notation)
     entry.unit_price = _figure(cells, columns.price, notation)
     entry.tax = _figure(cells, columns.tax, notation)
+    for i in columns.more_taxes:
+        if (tax := cells[i].number) is not None:
+            entry.tax = tax + (entry.tax or 0)
     entry.gross = _figure(cells, columns.gross, notation)
     if entry.gross is None and entry.amount is not None and entry.tax is not None and not columns.includes_tax:
         entry.gross = entry.amount + entry.tax

@@ -45,7 +45,7 @@ def read_tables(invoice: Invoice) -> Reading:
         total=total,
         includes_tax=totals.includes_tax,
         rates_pct=rates,
-        missing=totals.missing,
+        missing=totals.missing if abs(totals.missing) >= notation.unit else Decimal(0),
         is_credit_note=invoice.is_credit_note or _is_credit_note(entries, totals.total),
     )
 

@@ -35,7 +35,7 @@ def mark_sums(entries: list[Entry], stated_total: Decimal | None, unit: Decimal)
         outlines = [parents, {}] if parents else [parents]
         outlines.append(find_parents(figures, by_sums_alone=True))
         rivals = (attempt(outline, trusts=trusts) for outline in outlines for trusts in (True, False))
-        best = min(best, *rivals, key=lambda walk: walk.faults)
+        best = min(best, *rivals, key=lambda walk: (walk.faults, walk.short_parents))
     if best.faults and (namesakes := _namesakes(figures, stated_total)):
         rivals = (attempt({}, namesakes, trusts) for trusts in (True, False))
         best = min(best, *rivals, key=lambda walk: walk.faults)

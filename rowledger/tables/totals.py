@@ -79,6 +79,11 @@ def _choose_tax_rows(figures: list[Entry], fitting: set[Decimal]) -> list[Entry]
     versions = [version for block in blocks for version in _versions(block)]
     if len(blocks) > 1:
         versions.append([row for block in blocks for row in _versions(block)[0] if row.hint.kind is not Kind.BASE])
+    # A duty that is billed among the items, such as 軽油税, may be summed up again beside the tax.
+    for block in blocks:
+        named = [row for row in block if row.hint.is_sure]
+        if 0 < len(named) < len(block) and sum(row.value for row in named) in fitting:
+            versions.append(named)
     # A tax figure in a row of several totals serves only where tax has no row of its own.
     beside = [e for e in figures if e.tax and (e.stated_sums or e.role in (Role.SUBTOTAL, Role.TOTAL))]
     if not versions and beside:

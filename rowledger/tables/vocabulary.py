@@ -71,7 +71,7 @@ FILLER = """
     betrag zzgl zuzuglich abzgl abzuglich gesetzl gesetzliche auf aus von bereits montant de du la a le general source
     importo documento fattura d bedrag over importe factura belopp beløp att eur usd gbp chf jpy sek nok dkk cad aud
     金額 額 円 等 ご 御 お 今回 今月 当月 差引 分 率 税率 軽減 標準 課税 対象 及び へ より から の 請求 調整
-    振込 口座振替 現金 手形
+    振込 口座振替 現金 手形 相当
 """
 
 # Rows that are billed although they stand among the totals, or belong to no section.
@@ -114,11 +114,12 @@ COLUMNS = {
     "unit": r"^(単位|单位|unit|uom|einheit|me|unite|unita|u m|um|eenheid|unidad|enhet|enhed)$",
     "rate": r"税率|税区分?$|課税区分|軽減|(tax|vat|gst) (rate|code|category)|satz$|taux|aliquota|tarief|sats$",
     "code": r"番号|コード|品番|型番|伝票|\b(no|nr|number|id|code|sku|ref|reference|year)$|nummer$|^cod(ice|igo)",
-    "date": r"日$|日付|年月|期間|\bdate\b|datum|^data$|fecha|^dato$|period",
-    "balance": r"残高|balance$|saldo|solde|累計|cumulative",
+    "date": r"日$|日付|年月|期間|(?<!to )\bdate\b|datum|^data$|fecha|^dato$|(?<!this )period",
+    "balance": r"残高|balance$|saldo|solde|累計|cumulative|残[額金]|前[回月](迄|まで)|^remaining|to (date|finish)$"
+    r"|^previous(ly)?( (billed|claimed|applications?))?$",
     "credit": r"^(credits?|haben|avoir|avere|haber|kredit|payments?|貸方|入金|返品)( amount|金?額)?$",
     "discount": r"^(discount|disc|rabatt?|remise|sconto|korting|descuento|dto|値引き?額?|割引[額率]?)$",
-    "amount": r"金額|金额|금액|額$|^(小?計|料金|借方)$|合計|税抜|税込|amount|total"
+    "amount": r"金額|金额|금액|額$|^(小?計|料金|借方)$|合計|税抜|税込|出来高|amount|total|^this (period|month|claim)$"
     r"|^(net|gross|value|cost|sum|debits?|charges?)$"
     r"|betrag|summe|gesamt|netto|brutto|^soll$|montant|importo|^dare$|bedrag|totaal|importe|belopp|beløp|beløb|summa",
     "item": r"品名|品目|項目|内容|摘要|名称|件名|内訳|明細|descri"

@@ -45,6 +45,8 @@ class Walk:
     unit: Decimal
     verdicts: dict[int, tuple[Role, range]] = field(default_factory=dict)
     faults: int = 0
+    short_parents: int = 0
+    """Parents that add up only if a child was lost."""
     doubtful: list[int] = field(default_factory=list)
     guessed: list[int] = field(default_factory=list)
     """The doubtful rows taken for sums."""
@@ -128,6 +130,7 @@ class Walk:
                 self.verdicts[position] = Role.SUBTOTAL, range(position + 1, parent.last_child + 1)
                 self.breaks.setdefault(self.net, len(self.items))
                 self.net += parent.lost
+                self.short_parents += bool(parent.lost)
                 return True
         if entry.is_priced and entry.value and not (entry.hint.is_sure and kind is Kind.TAX and self.last_sum):
             return False
@@ -160,6 +163,8 @@ class Walk:
         if kind is Kind.ROUNDING:
             return is_sure and not (following and following.hint.kind is Kind.SUBTOTAL and following.hint.is_sure)
         if kind is Kind.DEPOSIT or (kind is Kind.NONE and entry.value < 0):
+            if self._follows_balance(entry):
+                return not is_charge(entry.label.lower().removeprefix("less"))
             is_after_tax = self.is_past_total or (kind is Kind.DEPOSIT and not self.items_since_extra)
             return is_after_tax and not is_charge(entry.label)
         if kind not in _EXTRAS:
@@ -171,6 +176,12 @@ class Walk:
         if kind is Kind.WITHHOLDING:
             return entry.value < 0 or (is_among_totals and not self.items_since_sum)
         return self.is_past_total or (entry.value < 0 and not is_charge(entry.label) and is_among_totals)
+
+    def _follows_balance(self, entry: Entry) -> bool:
+        """Whether the row stands under a total and an earlier balance, where the account is settled."""
+        above = self.entries[entry.position - 1]
+        is_closed = self.last_sum is not None and self.last_sum.hint.kind is Kind.TOTAL and not self.items_since_sum
+        return is_closed and above.hint.kind is Kind.BALANCE
 
     def _is_tax_on_items(self, entry: Entry) -> bool:
         """For a label such as "Travis County tax": whether its place or its rate shows it to be tax."""

@@ -262,3 +262,15 @@ def test_a_flat_list_keeps_the_ids_that_it_gives():
         ("a", "t", "EUR", [5, 7]),
         ("b", "u", "EUR", [5]),
     ]
+
+
+def test_a_journal_that_speaks_of_invoices_is_no_invoice():
+    rows = "Date,Account,Debit,Credit,Source\n1 Jun 2025,Rent,5.00,,Invoice\n1 Jun 2025,Payables,,5.00,Invoice\n"
+    [rejected] = read("a.csv", f"Report\nDemo Co\n{rows}")
+    assert "looks like a ledger" in rejected.reason
+
+
+def test_a_date_on_the_line_of_the_number_or_the_vendor():
+    top = "# Invoice\n\nInvoice No: 14  Dated: 5-Jun-25\n\n株式会社ミナミ 2025年6月分\n\n"
+    [invoice] = read("a.md", top + "|Description|Amount|\n|---|---|\n|Ink|500|\n")
+    assert (invoice.invoice_number, invoice.issue_date, invoice.vendor) == ("14", date(2025, 6, 5), "株式会社ミナミ")

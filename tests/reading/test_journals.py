@@ -249,3 +249,13 @@ def test_a_voucher_with_no_number_goes_on_until_its_transit_account_closes():
     header = "取引日,借方勘定科目,借方金額,貸方勘定科目,貸方金額\n"
     lines, rejected = read(header + "".join(f"2025/4/30,{row}\n" for row in rows))
     assert ([(line.journal_idx, line.amount) for line in lines], rejected) == ([(0, 700), (1, 300), (0, 50)], [])
+
+
+def test_a_point_in_a_workbook_that_may_mark_thousands_is_not_guessed():
+    file = io.BytesIO()
+    pl.read_csv((NATIVE + "a,0,Rent,,7.551,,\n").encode(), infer_schema=False).write_excel(file)
+    assert read(file.getvalue()) == (
+        [],
+        [(2, "the point in '7.551' may mark decimals or thousands; set `decimal_mark`")],
+    )
+    assert booked(file.getvalue(), decimal_mark=",") == [("Rent", 7551)]

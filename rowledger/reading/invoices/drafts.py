@@ -269,10 +269,11 @@ def _why_no_invoice(invoice: Invoice, facts: Facts, *, is_modelled: bool) -> str
         return "it has no table with amounts"
     if facts.title == "other":
         return "its title is that of a quotation, an order or the like"
-    if facts.title or is_modelled:
-        return ""
     headings = [[normalise(cell) for cell in table.header or ()] for table in billed]
-    if any(words.LEDGER_HEADING.match(cell) for header in headings for cell in header):
+    is_journal = all(any(map(_heads_a_journal, (table.header or (), *table.rows[:10]))) for table in billed)
+    if is_modelled or (facts.title and not is_journal):
+        return ""
+    if is_journal or any(words.LEDGER_HEADING.match(cell) for header in headings for cell in header):
         return "it looks like a ledger; if it is a journal, name its columns in the setting `columns`"
     has_items = any(is_item_header(header) and any(map(words.NAME_HEADING.search, header)) for header in headings)
     cells = (normalise(cell) for table in billed for row in table.rows for cell in row)
@@ -280,6 +281,10 @@ def _why_no_invoice(invoice: Invoice, facts: Facts, *, is_modelled: bool) -> str
     if has_items or has_total or facts.invoice_number or _adds_up(invoice):
         return ""
     return "it has no such title, no total, and no table of items with amounts"
+
+
+def _heads_a_journal(row: tuple[str, ...]) -> bool:
+    return not has_amount(row) and all(any(map(column.match, row)) for column in words.LEDGER_COLUMNS)
 
 
 def _adds_up(invoice: Invoice) -> bool:

@@ -225,7 +225,7 @@ def _vendor(lines: Lines) -> str:
     ]
     for pattern in (words.LEGAL_FORM, words.TRADE):
         if found := next((phrase for phrase in names if pattern.search(phrase)), None):
-            return re.split(r" [|·•] ", found)[0]
+            return re.split(r" [|·•] | (?=\d{4}[年/]|令和\d)", found)[0]
     # A name with no legal form stands over its address or registration number.
     above = (first[-1] for first, second in pairwise(filter(None, lines[:30])) if words.ADDRESS.match(second[-1]))
     return next(

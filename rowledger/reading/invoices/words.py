@@ -30,7 +30,7 @@ DATE = (
         r"(?:請求|見積|返還)(?:年月)?日|発行(?:年月)?日",
         r"rechnungsdatum|belegdatum|date (?:de (?:la )?factur\w+|d'émission)|fecha de (?:factura|emisión)|factuurdatum",
     ),
-    _any(r"^(?:dated?|created|datum|fecha|data|日付|作成日|取引(?:年月)?日)(?![^\W\d])"),
+    _any(r"(?:^|(?<=\d ))(?:dated?|created|datum|fecha|data|日付|作成日|取引(?:年月)?日)(?![^\W\d])"),
 )
 OTHER_DATE = _any(r"due|期限|期日|支払|納|fällig|liefer|deliver|échéance|period|期間")
 
@@ -103,6 +103,9 @@ LEDGER_HEADING = _any(
     r"^(?:debit|credit|soll|haben|balance|(?:gl )?account(?: name| code)?|konto|withdrawals?)$",
     r"^(?:(?:差引|取引後)?残高|(?:勘定)?科目|[借貸]方.*|お?預[りか入].*金額)$",
 )
+
+LEDGER_COLUMNS = (_any(r"debit|soll|借方"), _any(r"credit|haben|貸方"), _any(r".{0,4}(?:account|konto|科目)"))
+"""A table with all three is a journal, even if it speaks of invoices."""
 
 INVOICE_SUMS = {
     "Total": _any(

@@ -122,7 +122,7 @@ class Columns:
         mark = self.options.decimal_mark or self._spelling[0]
         if (
             mark is None
-            and self.sheet.delimiter == ";"
+            and not self.sheet.has_decimal_points
             and not self.layout.is_japanese
             and _POINT_IN_DOUBT.fullmatch(text)
         ):
