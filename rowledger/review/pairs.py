@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from rowledger.reading.pairing.entries import Entry, entries_of
+from rowledger.reading.pairing.lines import Line
 from rowledger.reading.pairing.repeats import grouped
 from rowledger.records import Invoice, JournalLine
 from rowledger.review.decisions import Decision, Voucher, basis_of
@@ -21,18 +22,19 @@ def apply_pairs(
     booked = {line.document_id for line in lines}
     wanted = {decision.document_id for decision in decisions} - booked
     bases = {(each.document_id, basis_of(each)) for each in invoices if each.document_id in wanted}
-    loose = [line for line in lines if not line.document_id]
+    loose = [Line.of(line) for line in lines if not line.document_id]
     entries = {_voucher(entry): entry for entry in entries_of(loose, [])}
     by_file = [entries_of(own, []) for own in grouped(loose, lambda line: line.source_file).values()]
-    added: dict[str, list[JournalLine]] = {}
+    added: dict[str, list[Line]] = {}
     spent: set[int] = set()
     for decision in reversed(decisions):
         is_open = (decision.document_id, decision.basis) in bases and decision.document_id not in added
         if is_open and decision.voucher and (entry := entries.pop(decision.voucher, None)):
             added[decision.document_id] = entry.lines
             spent.update(id(line) for copy in _copies(entry, entries.values(), by_file) for line in copy.lines)
-    paired = [line.model_copy(update={"document_id": key}) for key, own in added.items() for line in own]
-    return [line for line in lines if id(line) not in spent] + paired, set(added)
+    left = [line.booked_from("") for line in loose if id(line) not in spent]
+    paired = [line.booked_from(key) for key, own in added.items() for line in own]
+    return [*(line for line in lines if line.document_id), *left, *paired], set(added)
 
 
 def _voucher(entry: Entry) -> Voucher:
