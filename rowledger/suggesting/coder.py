@@ -17,9 +17,10 @@ _FADING = 0.85
 """What is left of a cue's earlier bookings when a newer invoice has it, since people change departments."""
 _UNTRIED = (0.25, 0.5)
 """Hits and trials that an untried place starts from."""
-_PLACE_TRIALS = 1.5
+_PLACE_TRIALS = 3.0
 _SHARPNESS = 2.0
-_OTHER_VENDORS = 0.1
+_OTHER_VENDORS = 0.8
+"""How many invoices' worth all the tenant's books say about the labels of one vendor."""
 
 
 class Coder(BaseModel):
@@ -55,7 +56,7 @@ class Coder(BaseModel):
 
     def usual(self, vendor: str) -> Weights:
         """How likely each label is for a row of this vendor's, whatever it says."""
-        return shares(_blend(shares(self.overall), shares(self.by_vendor.get(vendor, {})), 1.0, _OTHER_VENDORS))
+        return shares(_blend(shares(self.overall), self.by_vendor.get(vendor, {}), 1.0, _OTHER_VENDORS))
 
     def guess(self, cues: Sequence[Cue], usual: Weights, named: Mapping[str, float]) -> Weights:
         """The probability of each label. `named` are the odds that the row prints a label's own name."""

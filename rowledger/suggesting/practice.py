@@ -17,6 +17,7 @@ SORTS_BY_ACCOUNT = {Habit.ONE_TO_ONE, Habit.BY_BOTH, Habit.BY_ACCOUNT}
 SORTS_BY_DEPARTMENT = {Habit.ONE_TO_ONE, Habit.BY_BOTH, Habit.BY_DEPARTMENT}
 _FADING = 0.85
 _FINER = 0.6
+_ALIKE_ROWS = 5
 _ODD_LINES = {Reason.APPORTIONED, Reason.NO_MATCH}
 _GROSS = {Basis.ADD_TAX, Basis.GROSS_COLUMN}
 
@@ -66,22 +67,25 @@ def _habits(document: Document, labelled: Labelled) -> Weights:
         (line.account_item_name, line.section_name, line.tax_code, frozenset(map(rate_of.get, result.answer)))
         for line, result in booked
     )
-    pairs = {key[:2] for key in counts}
+    # A line has one tax code, so lines whose codes differ would be apart under any habit.
+    kinds = {key[:3] for key in counts}
     if max(counts.values()) > 1:
         return (
             {Habit.ONE_TO_ONE: 1.0} if 3 * len(booked) > len(rate_of) else {Habit.ONE_TO_ONE: 0.5, Habit.BY_BOTH: 0.5}
         )
     is_possible = {
-        Habit.REGARDLESS: len(pairs) == 1,
-        Habit.BY_DEPARTMENT: len({department for _, department in pairs}) == len(pairs),
-        Habit.BY_ACCOUNT: len({account for account, _ in pairs}) == len(pairs),
+        Habit.REGARDLESS: len({code for *_, code in kinds}) == len(kinds),
+        Habit.BY_DEPARTMENT: len({(department, code) for _, department, code in kinds}) == len(kinds),
+        Habit.BY_ACCOUNT: len({(account, code) for account, _, code in kinds}) == len(kinds),
         Habit.BY_BOTH: True,
         Habit.ONE_TO_ONE: len(booked) >= len(rate_of),
     }
     possible = [habit for habit, is_so in is_possible.items() if is_so]
     if Habit.ONE_TO_ONE in possible:
         return dict.fromkeys(reversed(possible), _FINER) | {Habit.ONE_TO_ONE: 1.0}
-    return dict.fromkeys(possible, _FINER) | {possible[0]: 1.0}
+    # The more rows a line holds, the less likely it is that they are together only because they are alike.
+    finer = _FINER * _ALIKE_ROWS / (_ALIKE_ROWS + max(len(rate_of) / len(booked) - 1, 0))
+    return dict.fromkeys(possible, finer) | {possible[0]: 1.0}
 
 
 def _observations(document: Document, labelled: Labelled) -> Iterator[tuple[str, str]]:
@@ -106,7 +110,8 @@ def _observations(document: Document, labelled: Labelled) -> Iterator[tuple[str,
             is_largest = abs(line.amount) == max(abs(each.amount) for each in document.lines)
             yield "remainder", "largest" if is_largest else "last"
         rates = {row.rate_pct for row in own}
-        others = rates_of.setdefault((line.account_item_name, line.section_name), set())
+        # Books that give each line a tax code keep rates apart even where the accounts differ.
+        others = rates_of.setdefault(("", "") if line.tax_code else (line.account_item_name, line.section_name), set())
         if len(rates) > 1 or others - rates:
             yield "rates", "mixed" if len(rates) > 1 else "apart"
         others |= rates

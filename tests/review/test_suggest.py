@@ -77,6 +77,11 @@ def test_rows_are_merged_by_the_vendors_habit_and_taxed_by_its_rule(groups, amou
     assert all(line.confidence > 0.5 and not line.warning for line in lines)
 
 
+def test_one_invoice_booked_in_more_detail_does_not_change_the_habit():
+    books = history(TOTAL, months=[1, 3]) + history(BY_DEPARTMENT, months=[2])
+    assert plain(suggest(train(books), invoice(NEW))) == [(GOODS, ADMIN, 16610, [0, 1, 2, 3])]
+
+
 def test_books_without_tax_get_their_tax_line():
     lines = suggest(train(history(BY_ACCOUNT, is_net=True)), invoice(NEW))
     assert plain(lines) == [(GOODS, ADMIN, 5028, [0, 2]), (POST, ADMIN, 10072, [1, 3]), ("仮払消費税", "", 1510, [5])]
