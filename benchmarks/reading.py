@@ -16,6 +16,7 @@ from pathlib import Path
 from rowledger.reading import read_file, read_folder
 
 BENCH = Path(__file__).resolve().parents[2] / "shared" / "bench"
+LINES_IN_VOUCHER = 4
 NATIVE_HEADER = "document_id,journal_idx,account_item_name,section_name,amount,tax_code,memo"
 EXPORT_HEADER = "取引No,取引日,借方勘定科目,借方部門,借方税区分,借方金額(円),貸方勘定科目,貸方取引先,貸方金額(円),摘要"
 
@@ -71,12 +72,12 @@ def write_journal(path: Path, kind: str, count: int) -> None:
     with path.open("w", encoding="utf-8") as file:
         print(NATIVE_HEADER if kind == "native" else EXPORT_HEADER, file=file)
         for number in range(count):
-            voucher, index = divmod(number, 4)
+            voucher, index = divmod(number, LINES_IN_VOUCHER)
             amount, memo = 1000 + voucher % 90_000, f"事務用品 {number}"
             if kind == "native":
                 print(f"d{voucher},{index},消耗品費,営業部,{amount},課対仕入10%,{memo}", file=file)
             else:
-                credit = f"未払金,株式会社取引先{voucher % 500},{4 * amount}" if index == 0 else ",,"
+                credit = f"未払金,株式会社取引先{voucher % 500},{LINES_IN_VOUCHER * amount}" if index == 0 else ",,"
                 day = date(2025, 1, 1) + timedelta(days=voucher % 365)
                 print(f"{voucher},{day:%Y/%m/%d},消耗品費,営業部,課税仕入 10%,{amount},{credit},{memo}", file=file)
 
@@ -87,6 +88,8 @@ def measure(reader: str, path: str) -> None:
     if reader == "peer":
         with Path(path).open(encoding="utf-8", newline="") as text:
             count = len(list(csv.DictReader(text)))
+    elif reader == "folder":
+        count = LINES_IN_VOUCHER * len(read_folder(Path(path).parent).unpaired)
     else:
         with Path(path).open("rb") as stream:
             count = sum(hasattr(record, "amount") for record in read_file(path, stream))
@@ -94,21 +97,21 @@ def measure(reader: str, path: str) -> None:
 
 
 def scale() -> None:
-    print("layout      lines  CPU s  µs a line  peak MB  time and memory against a list from csv.DictReader")
+    print("layout  reader      lines  CPU s  µs a line  peak MB  time and memory against a list from csv.DictReader")
     folder = Path(tempfile.mkdtemp())
     try:
-        for kind in ("native", "export"):
+        for kind, ours in (("native", "file"), ("export", "file"), ("export", "folder")):
             for count in (250_000, 1_000_000):
                 write_journal(folder / "journal.csv", kind, count)
                 (read, seconds, peak), (_, peer_seconds, peer_peak) = (
                     json.loads(
                         subprocess.check_output([sys.executable, __file__, "measure", reader, folder / "journal.csv"])
                     )
-                    for reader in ("rowledger", "peer")
+                    for reader in (ours, "peer")
                 )
                 ratios = f"{seconds / peer_seconds:.1f}x, {peak / peer_peak:.2f}x"
                 print(
-                    f"{kind:7} {read:9,}  {seconds:5.1f}  {seconds / read * 1e6:9.1f}  {peak:7.0f}  {ratios}",
+                    f"{kind:7} {ours:7} {read:9,}  {seconds:5.1f}  {seconds / read * 1e6:9.1f}  {peak:7.0f}  {ratios}",
                     flush=True,
                 )
     finally:

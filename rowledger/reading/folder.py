@@ -1,6 +1,7 @@
 """A whole input folder, read and paired in memory."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
 from os import PathLike
 from pathlib import Path, PurePosixPath
@@ -10,6 +11,7 @@ from rowledger.reading.files import Input, read_file
 from rowledger.reading.journals.codes import Codes, read_codes
 from rowledger.reading.options import ReadOptions
 from rowledger.reading.pairing import Pairing, pair
+from rowledger.reading.pairing.lines import Line
 from rowledger.reading.pairing.repeats import position, set_aside
 from rowledger.reading.paper import SecondOpinion
 from rowledger.reading.tenants import CODES_FILE, Tenants, is_input
@@ -27,12 +29,13 @@ def read_folder(
     return pair_records(_records(Path(path), options, vision), options)
 
 
-def pair_records(records: list[Input], options: ReadOptions) -> Pairing:
-    """Give each record its tenant and pair them. Empties `records`, so that each is held only once."""
+def pair_records(source: Iterable[Input], options: ReadOptions) -> Pairing:
+    """Give each record its tenant and pair them. Lines are held compactly, so a generator saves memory."""
+    records = [Line.of(each) if isinstance(each, JournalLine) else each for each in source]
     keys = [(each.source_file, each.tenant_id, each.document_id) for each in records if isinstance(each, Invoice)]
     tenants = Tenants(keys, options.tenant)
     result = Pairing()
-    books: dict[str, tuple[list[Invoice], list[JournalLine]]] = defaultdict(lambda: ([], []))
+    books: dict[str, tuple[list[Invoice], list[Line]]] = defaultdict(lambda: ([], []))
     while records:
         record = records.pop()
         if isinstance(record, RejectedInput):
@@ -43,7 +46,7 @@ def pair_records(records: list[Input], options: ReadOptions) -> Pairing:
         else:
             try:
                 tenant = tenants.of_line(record.source_file, record.tenant_id, record.document_id)
-                books[tenant][1].append(record.model_copy(update={"tenant_id": tenant}))
+                books[tenant][1].append(record._replace(tenant_id=tenant))
             except InputError as error:
                 result.rejected.append(set_aside(record, str(error)))
     for tenant in sorted(books):
@@ -57,7 +60,7 @@ def pair_records(records: list[Input], options: ReadOptions) -> Pairing:
     return result
 
 
-def _records(folder: Path, options: ReadOptions, vision: SecondOpinion | None) -> list[Input]:
+def _records(folder: Path, options: ReadOptions, vision: SecondOpinion | None) -> Iterator[Input]:
     if not folder.is_dir():
         raise InputError(f"the input folder {folder} does not exist")
 
@@ -66,14 +69,12 @@ def _records(folder: Path, options: ReadOptions, vision: SecondOpinion | None) -
         file = folder / subfolder / CODES_FILE
         return read_codes(str(subfolder / CODES_FILE), file.read_bytes()) if file.is_file() else {}
 
-    records: list[Input] = []
     for file in sorted(folder.rglob("*")):
         name = file.relative_to(folder).as_posix()
         if file.is_file() and is_input(name):
             try:
                 with file.open("rb") as stream:
                     codes = codes_in(PurePosixPath(name).parent)
-                    records += read_file(name, stream, options, codes=codes, vision=vision)
+                    yield from read_file(name, stream, options, codes=codes, vision=vision)
             except OSError as error:
-                records.append(RejectedInput(source_file=name, reason=f"cannot be read: {error.strerror}"))
-    return records
+                yield RejectedInput(source_file=name, reason=f"cannot be read: {error.strerror}")

@@ -210,7 +210,8 @@ def _without_tax_rows(
     if own_tax and (total in (None, net) or net + own_tax in grosses):
         return Totals(net + own_tax, own_tax, False)
     if total is None:
-        return Totals(None, None, says_included)
+        is_named = any(e.value == net and e.hint.kind is Kind.TOTAL and e.hint.is_sure for e in sums)
+        return Totals(net if is_named else None, None, says_included)
     if any(entry.hint.kind is Kind.TAX and entry.role is Role.SUMMARY for entry in figures):
         return Totals(net if net in grosses else total, _ZERO, False, _ZERO if net in grosses else total - net)
     if total == net and stated_total is not None and not says_included:

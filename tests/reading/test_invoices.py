@@ -274,3 +274,8 @@ def test_a_date_on_the_line_of_the_number_or_the_vendor():
     top = "# Invoice\n\nInvoice No: 14  Dated: 5-Jun-25\n\n株式会社ミナミ 2025年6月分\n\n"
     [invoice] = read("a.md", top + "|Description|Amount|\n|---|---|\n|Ink|500|\n")
     assert (invoice.invoice_number, invoice.issue_date, invoice.vendor) == ("14", date(2025, 6, 5), "株式会社ミナミ")
+
+
+def test_markdown_of_nothing_but_marks_is_refused():
+    [rejected] = read("a.md", "[" * (limits.MAX_MARKDOWN_MARKS + 1))
+    assert "marks of emphasis" in rejected.reason

@@ -36,6 +36,8 @@ def read_markdown(name: str, text: str, options: ReadOptions) -> list[Invoice]:
     lines = [line for line in text.splitlines() if not re.fullmatch(r"\s*```\w*\s*", line)]
     if len(lines) > limits.MAX_INVOICE_ROWS or text.count("|") > limits.MAX_INVOICE_CELLS:
         raise InputError(f"more than {limits.MAX_INVOICE_ROWS:,} lines or {limits.MAX_INVOICE_CELLS:,} cells")
+    if sum(map(text.count, "*_[`")) > limits.MAX_MARKDOWN_MARKS:
+        raise InputError(f"more than {limits.MAX_MARKDOWN_MARKS:,} marks of emphasis, links or code")
     renderer = MarkdownIt("commonmark", {"breaks": True}).disable(["code", "list", "lheading"])
     return read_html(name, renderer.render("\n".join(_with_html_tables(lines, renderer.renderInline))), options)
 

@@ -21,7 +21,9 @@ from rowledger.records import Invoice, JournalLine
 __all__ = ["Candidate", "Pair", "Pairing", "Unpaired", "pair"]
 
 
-def pair(invoices: Iterable[Invoice], lines: Iterable[JournalLine], options: ReadOptions | None = None) -> Pairing:
+def pair(
+    invoices: Iterable[Invoice], lines: Iterable[JournalLine | Line], options: ReadOptions | None = None
+) -> Pairing:
     """Drop repeats and pair the records of one tenant. The order of the records does not matter.
 
     `lines` is gone through once and held compactly, so a generator saves memory.

@@ -30,8 +30,8 @@ class Line(NamedTuple):
     offset_account: str
 
     @classmethod
-    def of(cls, line: JournalLine) -> "Line":
-        return cls(**vars(line))
+    def of(cls, line: "JournalLine | Line") -> "Line":
+        return line if isinstance(line, Line) else cls(**vars(line))
 
     def booked_from(self, document_id: str) -> JournalLine:
         # The values were validated when they were read, and one set of field names serves every line.
