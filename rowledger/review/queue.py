@@ -30,7 +30,8 @@ class OpenInvoice:
 def rank(invoices: Sequence[OpenInvoice]) -> list[OpenInvoice]:
     """Take the invoice that shares most words with its vendor's other open rows, discount those words, and repeat.
 
-    Where nothing is shared, a vendor with more invoices goes first, and then the newer invoice.
+    An invoice that the answers before it will probably settle is worth less than nothing, so it waits for the next run.
+    Where nothing is shared, a vendor with more invoices goes first, and then the newer invoice. One-offs come last.
     """
     stakes = [_stakes(invoice) for invoice in invoices]
     total: Counter[tuple[str, str, str]] = Counter()
@@ -38,11 +39,13 @@ def rank(invoices: Sequence[OpenInvoice]) -> list[OpenInvoice]:
         total.update(own)
     answered: Counter[tuple[str, str, str]] = Counter()
 
-    def entry(idx: int) -> tuple[float, int, int, str, str, int]:
+    def entry(idx: int) -> tuple[bool, float, int, int, str, str, int]:
         own, invoice = stakes[idx], invoices[idx]
-        worth = sum((total[word] - stake) * _LEFT_AFTER_ANSWER ** answered[word] for word, stake in own.items())
+        # What it settles of the others' rows, less those of its own that are settled anyway.
+        worth = sum(total[word] * _LEFT_AFTER_ANSWER ** answered[word] - stake for word, stake in own.items())
         age = -(invoice.issue_date or date.min).toordinal()
-        return -round(worth, 6), -invoice.vendor_invoice_count, age, invoice.tenant_id, invoice.document_id, idx
+        count = invoice.vendor_invoice_count
+        return count == 1, -round(worth, 6), -count, age, invoice.tenant_id, invoice.document_id, idx
 
     heap = sorted(map(entry, range(len(invoices))))
     ranked = []
@@ -54,6 +57,7 @@ def rank(invoices: Sequence[OpenInvoice]) -> list[OpenInvoice]:
         else:
             ranked.append(invoices[fresh[-1]])
             answered.update(stakes[fresh[-1]].keys())
+            total.subtract(stakes[fresh[-1]])
     return ranked
 
 

@@ -149,12 +149,22 @@ def test_a_reviewer_pairs_a_voucher_that_two_exports_hold(books):
     assert desk.vouchers()["count"] == 1
 
 
-def test_the_queue_takes_recurring_vendors_first_and_in_turn():
+def test_the_queue_takes_recurring_vendors_first_and_then_leaves_their_like_to_the_next_run():
     def invoice(name, rows, count):
         return OpenInvoice("a", name, name[0], None, ["tie"], rows, count)
 
     invoices = [
         invoice("one-off", ["x"] * 99, 1),
+        invoice("shared-out", [], 2),
         *(invoice(f"{v}{n}", ["y z"] * 3, 3) for v in "pq" for n in range(3)),
     ]
-    assert [each.document_id for each in rank(invoices)] == ["p0", "q0", "p1", "q1", "p2", "q2", "one-off"]
+    assert [each.document_id for each in rank(invoices)] == [
+        "p0",
+        "q0",
+        "shared-out",
+        "p1",
+        "q1",
+        "p2",
+        "q2",
+        "one-off",
+    ]
