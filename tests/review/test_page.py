@@ -127,7 +127,7 @@ def test_clicking_rows_shows_the_difference_under_the_tax_rules_in_both_language
     page = open_page("tax", locale="ja")
     page.click("#lines .entry")
     expect(page.locator("#difference")).to_have_text("✓ 金額一致")
-    expect(page.locator("#arithmetic")).to_contain_text("6,865")
+    expect(page.locator("#arithmetic")).to_contain_text("6,865, × 1.10 切り捨て = 7,551")
     page.click("text=Ink")
     expect(page.locator("#difference")).to_have_text("差額 2,194")
     page.click("#language")

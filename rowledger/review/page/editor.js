@@ -1,7 +1,7 @@
 // One invoice beside its journal lines, and the rows that the reviewer has picked for each.
 import { Sheet, hueOf } from "./sheet.js";
 import { $, element, idsOf, joined, post } from "./tools.js";
-import { say } from "./words.js";
+import { say, sayArithmetic } from "./words.js";
 
 const keysOf = (rows) => new Set((rows ?? []).map(String));
 const rowsOf = (keys) => [...keys].map((key) => key.split(",").map(Number));
@@ -122,7 +122,7 @@ export class Editor {
       (sum) => {
         difference.textContent = sum.fits ? say("fits") : say("difference", sum.difference);
         difference.className = sum.fits ? "fits" : "";
-        arithmetic.textContent = sum.arithmetic;
+        arithmetic.textContent = sayArithmetic(sum.arithmetic);
         cards[this.current]?.scrollIntoView({ block: "nearest" });
       },
       (error) => (difference.textContent = say("failed", error.message)),

@@ -14,7 +14,8 @@ export class Sheet {
     this.cursor = null;
     const linkable = new Set(invoice.linkable.map(String));
     const tables = invoice.tables.map((table, tableIdx) => {
-      const header = table.header && element("tr", {}, ...["", ...table.header].map((name) => element("th", {}, name)));
+      const names = table.header?.map((name, at) => element("th", { className: isNumeric(table, at) ? "number" : "" }, name));
+      const header = names && element("tr", {}, element("th", {}), ...names);
       const rows = table.rows.map((cells, rowIdx) => {
         const key = `${tableIdx},${rowIdx}`;
         const mark = element("td", {}, element("span", { className: "badge" }), element("b", {}));
@@ -105,6 +106,11 @@ export class Sheet {
       doubt.textContent = owner === current && doubtful.has(key) ? " ?" : "";
     }
   }
+}
+
+function isNumeric(table, column) {
+  const filled = table.rows.map((cells) => cells[column]).filter(Boolean);
+  return 2 * filled.filter((text) => NUMBER.test(plain(text))).length > filled.length;
 }
 
 function cell(text) {

@@ -64,10 +64,28 @@ const WORDS = {
   pair_taken: ["Its likeliest invoice has another voucher", "有力な請求書は別の伝票と照合済みです"],
 };
 
+// A proof's arithmetic is stored in English.
+const ARITHMETIC = {
+  "rounded down": "切り捨て",
+  "rounded half up": "四捨五入",
+  "rounded half down": "五捨六入",
+  "rounded up": "切り上げ",
+  "for each row": "（明細ごと）",
+  "for each unit": "（単価ごと）",
+  deducted: "差し引き",
+  "booked as a credit": "マイナスで計上",
+  "from a spreadsheet's floating point": "（表計算の誤差）",
+  "to bring the lines to the invoice total": "（請求額に合わせる端数調整）",
+};
+
 let language = localStorage.language || (navigator.language.startsWith("ja") ? "ja" : "en");
 
 export function say(name, ...values) {
   return (WORDS[name]?.[language === "ja" ? 1 : 0] ?? name).replace(/\{(\d)\}/g, (_, at) => values[at]);
+}
+
+export function sayArithmetic(text) {
+  return language === "ja" ? Object.entries(ARITHMETIC).reduce((said, pair) => said.replaceAll(...pair), text) : text;
 }
 
 export function switchLanguage() {
