@@ -1,8 +1,9 @@
 """Measures `suggest` on the last invoice of each vendor that has three or more, beside logistic regression.
 
-python benchmarks/suggest.py [SUITE]
+python benchmarks/suggest.py [SUITE] [--reviewed]
 
 Those invoices are taken out before labelling, and rowledger sees no gold. The peer is trained on the gold labels.
+`--reviewed` gives rowledger the earlier invoices' gold too, as reviewers' answers, to show what better labels add.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from threadpoolctl import threadpool_limits
 from rowledger.documents import Document
 from rowledger.evaluation.metrics import GoldLine, read_gold
 from rowledger.labelling import label_tenant
+from rowledger.matching.verifier import Verifier
 from rowledger.reading import read_folder
 from rowledger.records import Invoice, RowKey
 from rowledger.suggesting import Model, suggest, train
@@ -55,6 +57,12 @@ def booked(document: Document, gold: Gold) -> Codings:
         for line in document.lines
         for row in sorted(gold[document.invoice.document_id, line.journal_idx])
     }
+
+
+def reviewed(document: Document, gold: Gold) -> dict[int, list[RowKey]]:
+    verifier = Verifier(document)
+    truths = {line.journal_idx: sorted(gold[document.invoice.document_id, line.journal_idx]) for line in document.lines}
+    return {idx: rows for idx, rows in truths.items() if not rows or verifier.verify(idx, rows)}
 
 
 def logistic_regression(documents: Sequence[Document], gold: Gold) -> Callable[[Invoice], Codings]:
@@ -102,7 +110,7 @@ def trials(model: Model, kept: Sequence[Document], held: Sequence[Document], gol
             "right": len(right),
             "peer_right": sum(theirs.get(row) == pair for row, pair in truth.items()),
             "is_exact": proposed == true,
-            "adds_up": sum(line.amount for line in lines) == sum(line.amount for line in document.lines),
+            "adds_up": sum(line.amount for line in lines) == document.reading.total,
             "marks": [(ours[row].confidence, row in right) for row in truth if row in ours],
             "ms": (middle - start) * 1000,
             "peer_ms": (end - middle) * 1000,
@@ -119,19 +127,20 @@ def report(found: Sequence[dict]) -> None:
             f"mean {fmean(times):.1f}, median {median(times):.1f}, most {max(times):.1f}"
         )
     print(f"Invoices whose lines are reproduced exactly: {fmean(each['is_exact'] for each in found):.1%}")
-    print(f"Invoices whose lines come to the booked total: {fmean(each['adds_up'] for each in found):.1%}")
+    print(f"Invoices whose lines come to the printed total: {fmean(each['adds_up'] for each in found):.1%}")
     for low, high in ((0, 0.5), (0.5, 0.8), (0.8, 1.01)):
         if marks := [is_right for each in found for value, is_right in each["marks"] if low <= value < high]:
             print(f"Confidence from {low}: {len(marks):,} rows, {fmean(marks):.1%} right")
 
 
-def main(suite: Path) -> None:
+def main(suite: Path, is_reviewed: bool) -> None:
     tenants, gold = load(suite)
     found = []
     for documents in tenants.values():
         kept, held = hold_back(documents)
         if held:
-            results = {each.document_id: each for each in label_tenant(kept).labelled}
+            decided = {each.invoice.document_id: reviewed(each, gold) for each in kept if is_reviewed}
+            results = {each.document_id: each for each in label_tenant(kept, decided=decided).labelled}
             model = train([(each, results[each.invoice.document_id]) for each in kept])
             found += trials(Model.model_validate_json(model.model_dump_json()), kept, held, gold)
     report(found)
@@ -140,5 +149,7 @@ def main(suite: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite", type=Path, nargs="?", default=SUITE)
+    parser.add_argument("--reviewed", action="store_true")
+    arguments = parser.parse_args()
     with threadpool_limits(1):
-        main(parser.parse_args().suite)
+        main(arguments.suite, arguments.reviewed)

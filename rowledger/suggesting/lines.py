@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rowledger.documents import Document
 from rowledger.errors import InputError
-from rowledger.learning.cues import cues_of
+from rowledger.learning.cues import Cue, cues_of
 from rowledger.learning.names import name_odds
 from rowledger.matching.prior import Habit
 from rowledger.matching.solver import MOST_ROWS
@@ -72,18 +72,20 @@ def suggest(model: Model, invoice: Invoice, reading: Reading | None = None) -> l
     return list(_verified(lines, Document(invoice, (), reading), tax_code, warning))
 
 
-def _guesses(coder: Coder, vendor: str, items: Sequence[Row], *, is_account: bool) -> list[Weights]:
+def _guesses(
+    coder: Coder, vendor: str, items: Sequence[Row], cues: list[list[Cue]], *, is_account: bool
+) -> list[Weights]:
     usual = coder.usual(vendor)
     odds = name_odds(items, list(usual), is_account=is_account).tolist()
     return [
-        coder.guess(cues_of(row, vendor), usual, dict(zip(usual, named, strict=True)))
-        for row, named in zip(items, odds, strict=True)
+        coder.guess(own, usual, dict(zip(usual, named, strict=True))) for own, named in zip(cues, odds, strict=True)
     ]
 
 
 def _groups(model: Model, vendor: str, items: Sequence[Row]) -> list[_Group]:
-    accounts = _guesses(model.accounts, vendor, items, is_account=True)
-    departments = _guesses(model.departments, vendor, items, is_account=False)
+    cues = [cues_of(row, vendor) for row in items]
+    accounts = _guesses(model.accounts, vendor, items, cues, is_account=True)
+    departments = _guesses(model.departments, vendor, items, cues, is_account=False)
     habit = model.usually(vendor, "habit", Habit.BY_BOTH)
     by_account, by_department = habit in SORTS_BY_ACCOUNT, habit in SORTS_BY_DEPARTMENT
     by_rate = model.usually(vendor, "rates") == "apart"
