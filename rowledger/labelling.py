@@ -4,20 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from rowledger.documents import Document
 from rowledger.errors import InputError
 from rowledger.learning.books import Books
+from rowledger.learning.progress import is_settled, is_worth_solving
 from rowledger.matching.prior import Prior
 from rowledger.matching.solver import Answers, Given, is_searchable, solve
-from rowledger.results import Fact, Labelled, Lesson, Reason, Status
+from rowledger.results import Fact, Labelled, Lesson
 
 DEFAULT_THRESHOLD = 0.95
 MOST_ROUNDS = 5
-_SETTLED = 0.995
-_MOVED = 0.15
-"""A document is solved again when a row's probability of an account or department has moved by this much."""
 
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 
@@ -54,12 +50,13 @@ def label_tenant(
     tenant = _Tenant(documents, known, threshold, decided or {})
     results = {key: solve(*tenant.task(key, None)) for key in tenant.documents if key not in tenant.position}
     priors: dict[str, Prior] = {}
+    open_keys = [key for key in tenant.documents if key in tenant.position]
     for number in range(rounds):
-        fresh = {key: tenant.prior(key) for key in tenant.documents if not _is_settled(results.get(key), key, tenant)}
+        fresh = {key: tenant.prior(key) for key in open_keys}
         due = [
             key
             for key, prior in fresh.items()
-            if number == 0 or (number == 1 and _was_cut_short(results[key])) or _has_moved(priors[key], prior)
+            if number == 0 or is_worth_solving(tenant.documents[key], results[key], priors[key], prior, number == 1)
         ]
         if not due:
             break
@@ -67,6 +64,7 @@ def label_tenant(
         tasks = [tenant.task(key, fresh[key], is_quick=number == 0 and rounds > 1) for key in due]
         results |= zip(due, map_(_solve, tasks), strict=True)
         tenant.learn(results)
+        open_keys = [key for key in open_keys if not is_settled(results[key])]
     return TenantLabels(tuple(results[key] for key in tenant.documents), tenant.facts())
 
 
@@ -136,27 +134,3 @@ def _id(document: Document) -> str:
 
 def _age(document: Document) -> tuple[str, str, str]:
     return str(document.invoice.issue_date or ""), document.invoice.vendor, _id(document)
-
-
-def _is_settled(result: Labelled | None, key: str, tenant: _Tenant) -> bool:
-    """Whether history has nothing to add: every row is linked beyond doubt, and says what it has to teach."""
-    if result is None:
-        return False
-    is_sure = all(
-        line.status is not Status.UNEXPLAINED
-        and len(line.links) == len(line.answer)
-        and all(link.confidence >= _SETTLED for link in line.links)
-        for line in result.lines
-    )
-    return key not in tenant.position or is_sure
-
-
-def _was_cut_short(result: Labelled) -> bool:
-    return any(line.reason is Reason.WORK_LIMIT for line in result.lines)
-
-
-def _has_moved(old: Prior, new: Prior) -> bool:
-    shift = max(np.abs(old.account - new.account).max(), np.abs(old.department - new.department).max())
-    return (
-        bool(shift > _MOVED) or abs(old.order_log_odds - new.order_log_odds) > 2 or bool(new.habits) > bool(old.habits)
-    )

@@ -44,7 +44,7 @@ class Helpers:
             odds = np.full(len(items), 1.0 if 2 * abs(target) > abs(values.sum()) else -1.0)
             for window in (TICKS, TICKS * (len(items) + 1)):
                 found = likeliest_subsets(values, odds, target, window, most=200, cutoff=len(items), width=2**15)
-                sets |= {tuple(items[idx] for idx in choice) for choice in found.choices}
+                sets |= {tuple(items[idx] for idx in choice) for choice in found}
         passing = [rows for rows in sorted(sets, key=lambda rows: (len(rows), rows)) if self.verify(journal_idx, rows)]
         return [[tuple(key) for key in rows] for rows in passing[:most]]
 

@@ -1,14 +1,16 @@
 """What a set of rows comes to under each tax rule, in integers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from rowledger.matching.tax import RULES, Basis, Level, Rounding, TaxRule, divide
 
 TICKS = 64
 """Unrounded amounts are compared in this many steps to a minor unit."""
+_SLIPS = {Rounding.UP: 1, Rounding.DOWN: -1}
+"""1,850 × 1.08 is 1998.0000000000002 in a spreadsheet, which rounds up to 1,999."""
 
 
 class Printed(NamedTuple):
@@ -41,13 +43,8 @@ class Conversion:
             amount * up * TICKS // (down * scale)
             for amount, (up, down) in zip(self._amounts, self._ratios, strict=True)
         ]
-        rules = [(idx, rule) for idx, rule in enumerate(RULES) if rule.basis is basis]
-        self._by_row = [(idx, rule) for idx, rule in rules if rule.level in (Level.ROW, Level.UNIT)]
-        self._by_rate = [
-            (idx, rule)
-            for idx, rule in rules
-            if rule.level is Level.RATE or (rule.level is Level.SUBTOTAL and scale > 1)
-        ]
+        self._by_row = _rules(basis, Level.ROW, Level.UNIT)
+        self._by_rate = _rules(basis, Level.RATE, Level.SUBTOTAL) if scale > 1 else _rules(basis, Level.RATE)
         self._rounded: dict[int, list[int]] = {}
         self.play = [self._play(row) for row in range(len(printed))]
         """For each row, the most ticks by which rounding it alone can move a sum."""
@@ -58,32 +55,29 @@ class Conversion:
         for row in rows:
             ratio = self._ratios[row]
             sums[ratio] = sums.get(ratio, 0) + self._amounts[row]
-        for idx, rule in self._by_rate:
-            amount = slip = 0
-            for ratio, total in sums.items():
-                amount += self._round_sum(total, ratio, rule)
-                slip = slip or self._slip(total, ratio, rule.rounding)
-            yield Outcome(idx, amount, slip)
-        whole = next((row for row in rows if not self.play[row] and self._ratios[row] != (1, 1)), None)
+        sign = self._first_whole(sums.items())
+        for idx, rule, slip in self._by_rate:
+            yield Outcome(idx, sum([self._round_sum(total, ratio, rule) for ratio, total in sums.items()]), sign * slip)
+        sign = self._first_whole((self._ratios[row], self._amounts[row]) for row in rows)
         columns = zip(*map(self._round_row, rows), strict=True)
-        for (idx, rule), amount in zip(self._by_row, map(sum, columns), strict=True):
-            slip = 0 if whole is None else self._slip(self._amounts[whole], self._ratios[whole], rule.rounding)
-            yield Outcome(idx, amount, slip)
+        for (idx, _, slip), amount in zip(self._by_row, map(sum, columns), strict=True):
+            yield Outcome(idx, amount, sign * slip)
 
     def _round_sum(self, total: int, ratio: tuple[int, int], rule: TaxRule) -> int:
         if rule.level is Level.SUBTOTAL:
             total = divide(total, self._scale, rule.rounding) * self._scale
         return divide(total * ratio[0], ratio[1] * self._scale, rule.rounding)
 
-    def _slip(self, total: int, ratio: tuple[int, int], rounding: Rounding) -> int:
-        # 1,850 × 1.08 is 1998.0000000000002 in a spreadsheet, which rounds up to 1,999.
-        if ratio == (1, 1) or total * ratio[0] % (ratio[1] * self._scale):
-            return 0
-        return {Rounding.UP: 1, Rounding.DOWN: -1}.get(rounding, 0) * (1 if total > 0 else -1)
+    def _first_whole(self, amounts: Iterable[tuple[tuple[int, int], int]]) -> int:
+        """The sign of the first amount that is multiplied and comes out whole, or 0."""
+        for (up, down), amount in amounts:
+            if up != down and not amount * up % (down * self._scale):
+                return 1 if amount > 0 else -1
+        return 0
 
     def _round_row(self, row: int) -> list[int]:
         if row not in self._rounded:
-            self._rounded[row] = [self._round_one(row, rule) for _, rule in self._by_row]
+            self._rounded[row] = [self._round_one(row, rule) for _, rule, _ in self._by_row]
         return self._rounded[row]
 
     def _round_one(self, row: int, rule: TaxRule) -> int:
@@ -110,3 +104,12 @@ class Conversion:
             return self.play[row]
         is_whole = not self.play[row] and self._amounts[row] * up * part % (down * self._scale * count) == 0
         return 0 if is_whole else TICKS * (count // part + 2)
+
+
+@cache
+def _rules(basis: Basis, *levels: Level) -> list[tuple[int, TaxRule, int]]:
+    return [
+        (idx, rule, _SLIPS.get(rule.rounding, 0))
+        for idx, rule in enumerate(RULES)
+        if rule.basis is basis and rule.level in levels
+    ]

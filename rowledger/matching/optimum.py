@@ -30,6 +30,7 @@ class Optimum:
 
     def __init__(self, pool: Pool, *, is_quick: bool = False) -> None:
         self.pool = pool
+        self._is_quick = is_quick
         self._work_limit = WORK_LIMIT * (_QUICK if is_quick else 1)
         self.answer: Answer = [pool.pinned(line) or pool.unexplained[line] for line in pool.lines]
         self._search = Search(pool)
@@ -68,7 +69,7 @@ class Optimum:
                 is_thorough = True
         rivals = self._rivals()
         for _ in range(_PASSES):
-            if not self._improve(rivals):
+            if (self._is_quick and rivals.unsearched) or not self._improve(rivals):
                 break
             self._learn()
             rivals = self._rivals()
@@ -90,7 +91,7 @@ class Optimum:
         return rivals
 
     def _rivals(self) -> Rivals:
-        rivals = Rivals(self.pool, self.answer, 0 if self.is_late else 2 * WORK_LIMIT, self._doubted(_HOPELESS))
+        rivals = Rivals(self.pool, self.answer, 0 if self.is_late else 2 * self._work_limit, self._doubted(_HOPELESS))
         rivals.unsearched |= self._unsearched
         return rivals
 

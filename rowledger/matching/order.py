@@ -16,6 +16,11 @@ def order_evidence(first_rows: Sequence[int]) -> float:
     return math.lgamma(count + 1) + (count - len(in_order(first_rows))) * math.log(_MISPLACED / count)
 
 
+def lines_from_order(first_rows: Sequence[int], log_odds: float) -> float:
+    """The fewest lines that must change before order is worth weighing, given the odds of it beforehand."""
+    return -(log_odds + order_evidence(first_rows) + 3) / math.log((len(first_rows) + 1) / _MISPLACED)
+
+
 def in_order(first_rows: Sequence[int]) -> list[int]:
     """Positions of a longest run of lines, not always adjacent, whose first rows ascend."""
     ends: list[int] = []
@@ -23,8 +28,11 @@ def in_order(first_rows: Sequence[int]) -> list[int]:
     before = []
     for idx, row in enumerate(first_rows):
         length = bisect_left(ends, row)
-        ends[length : length + 1] = [row]
-        last[length : length + 1] = [idx]
+        if length == len(ends):
+            ends.append(row)
+            last.append(idx)
+        else:
+            ends[length], last[length] = row, idx
         before.append(last[length - 1] if length else -1)
     run = last[-1:]
     while run and before[run[-1]] >= 0:

@@ -10,6 +10,7 @@ import numpy as np
 from rowledger.matching.candidates import Answer, Candidate, Pool
 from rowledger.matching.conversion import TICKS, Conversion
 from rowledger.matching.groups import mask_of, rows_of
+from rowledger.matching.order import lines_from_order
 from rowledger.matching.subsets import Floats, likeliest_subsets
 
 CUTOFF = 8.0
@@ -38,7 +39,7 @@ class Rivals:
         self._pool, self._answer, self._work_limit = pool, answer, work_limit
         self._holder = {row: each.line for each in answer for row in rows_of(each.mask)}
         self._order = pool.order_score(answer)
-        self._is_ordered = self._order > 0.01 or pool.prior.order_log_odds > -3
+        self._from_order = lines_from_order(pool.first_rows(answer), pool.prior.order_log_odds)
         habits = np.array([(pool.habit_shares(each) + pool.beliefs.habits[each.line]) / 2 for each in answer])
         weights = np.einsum("hrj,jh->rj", pool.weights.linear, habits)
         is_open = [not each.rows and pool.pinned(each.line) is None for each in answer]
@@ -77,7 +78,8 @@ class Rivals:
         before, after = sum(each.mask for each in old), sum(each.mask for each in key)
         bonus = sum(self._free_bonus[row] for row in rows_of(before & ~after & self._pool.row_mask))
         bonus -= sum(self._free_bonus[row] for row in rows_of(after & ~before & self._pool.row_mask))
-        if self._is_ordered and gain + max(bonus, 0) > -2 * CUTOFF:
+        is_moved = any(new.rows[:1] != each.rows[:1] for new, each in zip(key, old, strict=True))
+        if is_moved and len(key) >= self._from_order and gain + max(bonus, 0) > -2 * CUTOFF:
             changed = list(self._answer)
             for each in key:
                 changed[each.line] = each

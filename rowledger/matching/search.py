@@ -15,6 +15,8 @@ _HELD = 30.0
 """The odds against taking a row from a line that it explains."""
 _EXPLAINED = 0.2
 _MERGING = [idx for idx, habit in enumerate(HABITS) if habit is not Habit.ONE_TO_ONE]
+_ENOUGH = 3
+"""Where more sums than this turn up in one search, the less likely ones are accidents."""
 _SEARCH_COST = 8
 """One search is about as much work as adding up this many sets."""
 
@@ -104,8 +106,11 @@ class Search:
             width=2048 if wide else 256,
         )  # fmt: skip
         masks = [blocks.masks[block] for block in usable.tolist()]
+        wanted = _ENOUGH * (2 if wide else 1)
         for choice in found:
-            pool.add(line, sum(masks[idx] for idx in choice))
+            wanted -= pool.add(line, sum(masks[idx] for idx in choice)) is not None
+            if not wanted:
+                break
 
     def _claims(self, line: int, answer: Answer) -> Floats:
         """How strongly each other line competes for each item."""

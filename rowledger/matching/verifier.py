@@ -57,8 +57,9 @@ class Verifier:
         self.amounts = [int(-amount if self.is_reversed else amount) for amount in booked]
         """Each line in minor units, with the invoice's sign."""
         self._is_whole = [amount.denominator == 1 for amount in booked]
-        self._conversions: dict[tuple[Basis, tuple[Fraction, ...]], Conversion] = {}
+        self._conversions: dict[tuple[Basis, tuple[tuple[int, int], ...]], Conversion] = {}
         self._options: dict[TaxCode, list[Option]] = {}
+        self._own_fits: dict[tuple[int, ...], dict[int, list[Fit]]] = {}
 
     def verify(self, journal_idx: int, rows: Sequence[RowKey]) -> Proof | None:
         """How the rows add up to the line under the plainest rule, or None if they do not."""
@@ -133,22 +134,26 @@ class Verifier:
     def _is_rounded(self, conversion: Conversion) -> bool:
         return conversion.basis not in (Basis.AS_PRINTED, Basis.GROSS_COLUMN) or any(conversion.play)
 
-    def _own_amount_fits(self, line: int, rows: Sequence[int]) -> Iterator[Fit]:
+    def _own_amount_fits(self, line: int, rows: Sequence[int]) -> list[Fit]:
         """Tax, withholding and rounding rows are booked by themselves, never with items or with each other."""
         roles = {self.rows[row].role for row in rows}
         if len(roles) > 1:
-            return
+            return []
+        if (key := tuple(rows)) not in self._own_fits:
+            self._own_fits[key] = by_amount = {}
+            for conversion in self._own_conversions(roles.pop()):
+                for rule_idx, rounded, _ in conversion.outcomes(rows):
+                    by_amount.setdefault(rounded, []).append(Fit(conversion, rule_idx, 1.0))
+        return self._own_fits[key].get(self.amounts[line], [])
+
+    def _own_conversions(self, role: Role) -> list[Conversion]:
         factors = [(Basis.AS_PRINTED, _ONE)]
-        if Role.WITHHOLDING in roles:
+        if role is Role.WITHHOLDING:
             factors.append((Basis.AS_PRINTED, -_ONE))  # Often printed without a sign.
-        if Role.TAX in roles:
+        if role is Role.TAX:
             shares = sorted({code.deductible_pct for code in self.codes if code.deductible_pct})
             factors += [(Basis.TRANSITIONAL, Fraction(share) / 100) for share in shares]
-        for basis, factor in factors:
-            conversion = self._conversion(basis, [factor] * len(self.rows))
-            for rule_idx, rounded, _ in conversion.outcomes(rows):
-                if rounded == self.amounts[line]:
-                    yield Fit(conversion, rule_idx, 1.0)
+        return [self._conversion(basis, [factor] * len(self.rows)) for basis, factor in factors]
 
     def _list_options(self, code: TaxCode) -> Iterator[Option]:
         includes_tax = self.document.reading.includes_tax
@@ -189,7 +194,7 @@ class Verifier:
             yield [code.rate_pct] * len(self.rows), _OVERRULED
 
     def _conversion(self, basis: Basis, factors: list[Fraction]) -> Conversion:
-        key = (basis, tuple(factors))
+        key = (basis, tuple(map(Fraction.as_integer_ratio, factors)))
         if key not in self._conversions:
             printed = self._printed
             if basis is Basis.GROSS_COLUMN:

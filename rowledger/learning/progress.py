@@ -1,0 +1,47 @@
+"""Whether solving a document again could change its labels."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rowledger.documents import Document
+from rowledger.matching.prior import Prior
+from rowledger.matching.verifier import billed_items
+from rowledger.results import Labelled, Reason, Status
+
+_SETTLED = 0.995
+_MOVED = 0.15
+"""The least change in a row's probability of an account or department that counts."""
+_MANY_OPEN = 25
+_CLEARER = 0.93
+
+
+def is_settled(result: Labelled) -> bool:
+    """Whether history has nothing to add: every row is linked beyond doubt, and says what it has to teach."""
+    return all(
+        line.status is not Status.UNEXPLAINED
+        and line.reason is not Reason.WORK_LIMIT
+        and len(line.links) == len(line.answer)
+        and all(link.confidence >= _SETTLED for link in line.links)
+        for line in result.lines
+    )
+
+
+def is_worth_solving(document: Document, result: Labelled, old: Prior, new: Prior, was_quick: bool) -> bool:
+    """Whether `new` says enough that `old`, the prior behind `result`, did not."""
+    if was_quick and any(line.reason is Reason.WORK_LIMIT for line in result.lines):
+        return True
+    sure = {link.key for line in result.lines for link in line.links if link.confidence >= _SETTLED}
+    is_open = np.array([row.key not in sure for row in billed_items(document.reading)])
+    if is_open.sum() >= _MANY_OPEN and not was_quick:
+        # Such a search costs a second, and only a clearer prior can make it come out better.
+        return _doubt(new, is_open) < _CLEARER * _doubt(old, is_open) - 2
+    shifts = np.maximum(np.abs(old.account - new.account), np.abs(old.department - new.department))
+    return (
+        bool(shifts[is_open].max(initial=0) > _MOVED)
+        or abs(old.order_log_odds - new.order_log_odds) > 2
+        or bool(new.habits) > bool(old.habits)
+    )
+
+
+def _doubt(prior: Prior, rows: NDArray[np.bool_]) -> float:
+    return float(-np.log(prior.account[rows].max(1) * prior.department[rows].max(1)).sum())
