@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from rowledger.documents import Document
 from rowledger.errors import InputError
 from rowledger.learning.books import Books
-from rowledger.learning.progress import is_settled, is_worth_solving
+from rowledger.learning.progress import is_settled, is_wide_open, is_worth_solving
+from rowledger.learning.totals import Case, Decoded, decode, informed
 from rowledger.matching.prior import Prior
 from rowledger.matching.solver import Answers, Given, is_searchable, solve
 from rowledger.results import Fact, Labelled, Lesson
+from rowledger.text import squeezed
 
 DEFAULT_THRESHOLD = 0.95
 MOST_ROUNDS = 5
@@ -52,6 +54,8 @@ def label_tenant(
     priors: dict[str, Prior] = {}
     open_keys = [key for key in tenant.documents if key in tenant.position]
     for number in range(rounds):
+        if number == 1:
+            tenant.read_totals({key: results[key] for key in open_keys}, map_)
         fresh = {key: tenant.prior(key) for key in open_keys}
         due = [
             key
@@ -108,6 +112,7 @@ class _Tenant:
         self.position = {_id(each): idx for idx, each in enumerate(teaching)}
         self._books = Books(teaching)
         self._lessons = {result.document_id: result.lesson for _, result in known}
+        self._decoded: dict[str, Decoded] = {}
         self.learn({})
 
     def learn(self, results: Mapping[str, Labelled]) -> None:
@@ -115,7 +120,18 @@ class _Tenant:
         self._books.learn([self._lessons.get(key, Lesson()) for key in self.position])
 
     def prior(self, key: str) -> Prior:
-        return self._books.prior(self.position[key])
+        return informed(self._books.prior(self.position[key]), self._decoded.get(key, {}), self.documents[key])
+
+    def read_totals(self, results: Mapping[str, Labelled], map_: Map) -> None:
+        """Let the totals of each vendor's wide-open invoices add to their priors."""
+        by_vendor: dict[str, list[Case]] = {}
+        for key in self.position:
+            if key in results and is_wide_open(self.documents[key], results[key]):
+                case = Case(self.documents[key], results[key], self.prior(key))
+                by_vendor.setdefault(squeezed(case.document.invoice.vendor), []).append(case)
+        groups = list(by_vendor.values())
+        for cases, found in zip(groups, map_(decode, groups), strict=True):
+            self._decoded |= zip((_id(case.document) for case in cases), found, strict=True)
 
     def task(self, key: str, prior: Prior | None, *, is_quick: bool = False) -> _Task:
         return _Task(self.documents[key], prior, self.threshold, Given(self.decided.get(key, {})), is_quick)

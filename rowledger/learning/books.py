@@ -14,7 +14,7 @@ from rowledger.matching.verifier import billed_items
 from rowledger.results import Fact, Lesson
 from rowledger.text import squeezed
 
-_LABELS = {"account": attrgetter("account_item_name"), "department": attrgetter("section_name")}
+LABELS = {"account": attrgetter("account_item_name"), "department": attrgetter("section_name")}
 _OTHER_VENDORS = 0.3
 """All of a tenant's other vendors together say this many invoices' worth about one vendor's tax rule."""
 _SURE_OF_ORDER = 6.0
@@ -33,7 +33,7 @@ class Books:
         ]
         self._names = {
             kind: sorted({label(line) for document in documents for line in document.lines})
-            for kind, label in _LABELS.items()
+            for kind, label in LABELS.items()
         }
         self._name_odds: dict[tuple[str, int], Floats] = {}
         self._codings: dict[str, Coding] = {}
@@ -51,7 +51,7 @@ class Books:
 
     def prior(self, idx: int) -> Prior:
         """The prior for one of the documents."""
-        account, department = (self._coding(kind).predict(idx, self._odds(kind, idx)) for kind in _LABELS)
+        account, department = (self._coding(kind).predict(idx, self._odds(kind, idx)) for kind in LABELS)
         rules = self._rules.of_vendor(idx)
         for name, share in self._rules.shares(idx).items():
             rules[name] = rules.get(name, 0.0) + _OTHER_VENDORS * share
@@ -96,11 +96,11 @@ class Books:
             for each in self._lessons[idx].rows
             if each.row in row_of and each.journal_idx in line_of
         }
-        return Sample(self._vendors[idx], self._cues[idx], [numbers[_LABELS[kind](line)] for line in lines], taught)
+        return Sample(self._vendors[idx], self._cues[idx], [numbers[LABELS[kind](line)] for line in lines], taught)
 
     def _odds(self, kind: str, idx: int) -> Floats:
         if (kind, idx) not in self._name_odds:
-            own = sorted({_LABELS[kind](line) for line in self._documents[idx].lines})
+            own = sorted({LABELS[kind](line) for line in self._documents[idx].lines})
             self._name_odds[kind, idx] = name_odds(self._items[idx], own, is_account=kind == "account")
         return self._name_odds[kind, idx]
 

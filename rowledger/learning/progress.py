@@ -1,10 +1,10 @@
 """Whether solving a document again could change its labels."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rowledger.documents import Document
 from rowledger.matching.prior import Prior
+from rowledger.matching.subsets import Flags
 from rowledger.matching.verifier import billed_items
 from rowledger.results import Labelled, Reason, Status
 
@@ -26,22 +26,30 @@ def is_settled(result: Labelled) -> bool:
     )
 
 
+def is_wide_open(document: Document, result: Labelled) -> bool:
+    """Whether more than a few ties are left."""
+    return (
+        len(billed_items(document.reading)) - sum(link.confidence > 0.9 for line in result.lines for link in line.links)
+        >= 10
+    )
+
+
 def is_worth_solving(document: Document, result: Labelled, old: Prior, new: Prior, was_quick: bool) -> bool:
     """Whether `new` says enough that `old`, the prior behind `result`, did not."""
     if was_quick and any(line.reason is Reason.WORK_LIMIT for line in result.lines):
         return True
     sure = {link.key for line in result.lines for link in line.links if link.confidence >= _SETTLED}
     is_open = np.array([row.key not in sure for row in billed_items(document.reading)])
+    shifts = np.maximum(np.abs(old.account - new.account), np.abs(old.department - new.department))[is_open].max(1)
     if is_open.sum() >= _MANY_OPEN and not was_quick:
-        # Such a search costs a second, and only a clearer prior can make it come out better.
-        return _doubt(new, is_open) < _CLEARER * _doubt(old, is_open) - 2
-    shifts = np.maximum(np.abs(old.account - new.account), np.abs(old.department - new.department))
+        # Such a search costs a second, and only a much changed prior can make it come out better.
+        return _doubt(new, is_open) < _CLEARER * _doubt(old, is_open) - 2 or bool(shifts.mean() > _MOVED)
     return (
-        bool(shifts[is_open].max(initial=0) > _MOVED)
+        bool(shifts.max(initial=0) > _MOVED)
         or abs(old.order_log_odds - new.order_log_odds) > 2
         or bool(new.habits) > bool(old.habits)
     )
 
 
-def _doubt(prior: Prior, rows: NDArray[np.bool_]) -> float:
+def _doubt(prior: Prior, rows: Flags) -> float:
     return float(-np.log(prior.account[rows].max(1) * prior.department[rows].max(1)).sum())

@@ -55,13 +55,18 @@ def rows_of(mask: int) -> list[int]:
 def groupings(items: Sequence[Row], likely: Sequence[Sequence[Hashable]]) -> list[Grouping]:
     """Single rows first; then equal values of each column, alone and crossed with the rate and each `likely` label."""
     count = len(items)
-    views = [view for view in dict.fromkeys(map(_numbered, _views(items))) if max(view) + 1 < count]
+    views = column_views(items)
     crossings = [_numbered([row.rate_pct for row in items]), *map(_numbered, likely)]
     found = {tuple(range(count)): False} | dict.fromkeys(views, False)
     for view in views:
         for crossing in crossings:
             found.setdefault(_numbered(list(zip(view, crossing, strict=True))), max(view) > 0)
     return [Grouping(*pair) for pair in list(found.items())[:_MOST_GROUPINGS]]
+
+
+def column_views(items: Sequence[Row]) -> list[tuple[int, ...]]:
+    """Each way in which the items' text repeats, as a number for each item that is equal where the text is."""
+    return [view for view in dict.fromkeys(map(_numbered, _views(items))) if max(view) + 1 < len(items)]
 
 
 def _views(items: Sequence[Row]) -> Iterator[Sequence[Hashable]]:

@@ -106,7 +106,7 @@ class Search:
             width=2048 if wide else 256,
         )  # fmt: skip
         masks = [blocks.masks[block] for block in usable.tolist()]
-        wanted = _ENOUGH * (2 if wide else 1)
+        wanted = max(_ENOUGH, 24 // len(pool.lines)) * (2 if wide else 1)
         for choice in found:
             wanted -= pool.add(line, sum(masks[idx] for idx in choice)) is not None
             if not wanted:

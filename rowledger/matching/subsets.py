@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rowledger.matching.groups import rows_of
-
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 _HALF = 62  # Choices in one half are the bits of an int64.
 _AT_ONCE = 8
@@ -25,10 +24,10 @@ class _Half(NamedTuple):
     flips: Ints
 
 
-def likeliest_subsets(
+def likeliest_flags(
     values: Ints, log_odds: Floats, target: int, window: int, *, most: int, cutoff: float, width: int
-) -> Iterator[list[int]]:
-    """Subsets whose values come within `window` of `target`, likeliest first. Each value has its own odds.
+) -> Flags:
+    """Subsets whose values come within `window` of `target`, one to a row, likeliest first. Each value has its odds.
 
     The search starts from the likeliest subset and flips choices, each costing its |log odds|. Each half of the
     choices keeps its `width` cheapest combinations, so that up to `width`² subsets under `cutoff` are tried.
@@ -42,9 +41,19 @@ def likeliest_subsets(
     left_idx, right_idx = _join(left, right, target - int(values[is_in].sum()), window)
     pair_costs = left.costs[left_idx] + right.costs[right_idx]
     best = _ascending(pair_costs)[: min(most, np.count_nonzero(pair_costs <= limit))]
-    start, positions = set(is_in.nonzero()[0].tolist()), [side.tolist() for side in sides]
-    for flips in zip(left.flips[left_idx[best]].tolist(), right.flips[right_idx[best]].tolist(), strict=True):
-        yield sorted(start ^ {side[bit] for side, each in zip(positions, flips, strict=True) for bit in rows_of(each)})
+    chosen = is_in[None].repeat(len(best), 0)
+    if len(best):
+        for side, flips in zip(sides, (left.flips[left_idx[best]], right.flips[right_idx[best]]), strict=True):
+            chosen[:, side] ^= (flips[:, None] >> np.arange(len(side)) & 1).astype(bool)
+    return chosen
+
+
+def likeliest_subsets(
+    values: Ints, log_odds: Floats, target: int, window: int, *, most: int, cutoff: float, width: int
+) -> Iterator[list[int]]:
+    """The same as lists of positions."""
+    for flags in likeliest_flags(values, log_odds, target, window, most=most, cutoff=cutoff, width=width):
+        yield flags.nonzero()[0].tolist()
 
 
 def tilted(values: Ints, log_odds: Floats, target: int) -> Floats:

@@ -64,6 +64,9 @@ class Weights:
         line_rates = np.array([np.nan if code.rate_pct is None else float(code.rate_pct) for code in verifier.codes])
         suits = np.where(np.abs(row_rates[:, None] - line_rates) > 0, _OTHER_RATE, 1.0)
         suits *= np.where(takes_items, 1.0, _OTHER_RATE)
+        # Freight, packing and allowances that state no rate mostly bear the standard one.
+        is_standard = np.isnan(row_rates) & [row.is_adjustment for row in items]
+        suits *= np.where(is_standard[:, None] & (line_rates < np.fmax.reduce(line_rates)), 0.3, 1.0)
         sizes = np.abs(np.array(verifier.amounts, dtype=float)) ** 0.5 + 1
 
         def share(keys: Sequence[Hashable]) -> Floats:

@@ -1,0 +1,88 @@
+"""Shares values out over labels so that each label's total comes right in several tallies at once."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from rowledger.matching.subsets import Flags, Floats, Ints, likeliest_flags, tilted
+
+_BEAM = 60
+_MISSED_LABEL = math.log(0.03)
+_MISSED_TALLY = math.log(0.05)
+"""How often a lost row, an adjustment or a changed habit spoils a label's total: everywhere, and in one tally."""
+_UNBOOKED = 0.005
+
+
+class Tallies(NamedTuple):
+    """Sums in ticks. A tally is one invoice, or a part of one."""
+
+    values: Ints
+    """By tally and value: what the value's rows come to."""
+    play: Ints
+    """The same shape: how far rounding can move that."""
+    totals: Ints
+    """By tally and label: what the label's lines come to."""
+    slack: Ints
+    """By tally: how far the rounding of lines can move a total."""
+    steps: Ints
+    """By tally: the step between amounts, where most are round."""
+
+
+class Partition(NamedTuple):
+    """The log odds against the totals matching by accident, and the probability of each value's label if not."""
+
+    log_odds: float
+    shares: Floats
+
+
+def partition(tallies: Tallies, prior: Floats, least: float) -> Partition | None:
+    """Search label by label, smallest first, keeping the likeliest ways so far. None unless the odds reach `least`."""
+    order = np.abs(tallies.totals).sum(0).argsort(kind="stable").tolist()
+    labels, scores = np.full((1, len(prior)), -1), np.zeros(1)
+    spare = np.full((1, len(prior)), _UNBOOKED)
+    for done, label in enumerate(order, 1):
+        later = prior[:, order[done:]].sum(1)
+        free = np.flatnonzero((labels < 0).any(0))
+        subsets, evidence = _subsets(tallies, label, free, prior[:, label] / (later + spare.max(0)))
+        # Where the rest adds up, so must the last label: it can only fail.
+        evidence = np.minimum(evidence, 0) if done == len(order) else evidence
+        way, subset = np.nonzero((labels >= 0).astype(float) @ subsets.T == 0)
+        gains = (evidence + subsets @ np.log(prior[:, label]))[subset]
+        scores = np.concatenate((scores[way] + gains, scores + _MISSED_LABEL))
+        labels = np.concatenate((np.where(subsets[subset], label, labels[way]), labels))
+        spare = np.concatenate((spare[way], spare + prior[:, label]))
+        outlook = scores + (np.log(spare + later) * (labels < 0)).sum(1)
+        kept = (-outlook.round(6)).argsort(kind="stable")[:_BEAM]
+        kept = kept[outlook[kept] > outlook.max() - 12]
+        labels, scores, spare, outlook = labels[kept], scores[kept], spare[kept], outlook[kept]
+        if outlook[0] < 2.5 * _MISSED_LABEL:
+            return None
+    log_odds = float(np.logaddexp.reduce(outlook))
+    if log_odds < least:
+        return None
+    is_label = labels[:, :, None] == np.arange(prior.shape[1])
+    return Partition(log_odds, np.tensordot(np.exp(outlook - log_odds), is_label, 1))
+
+
+def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Flags, Floats]:
+    """Sets of free values that come to the label's total in its largest tally, and the evidence of all tallies."""
+    values, play, totals = tallies.values[:, free], tallies.play[:, free], tallies.totals[:, label]
+    main = int(np.abs(totals).argmax())
+    target = int(totals[main])
+    log_odds = tilted(values[main], np.log(odds[free]), target)
+    shares = 1 / (1 + np.exp(-log_odds.clip(-30, 30)))
+    windows = tallies.slack + (play @ shares).astype(np.int64)
+    width = 256 if len(totals) == 1 else 4096
+    found = likeliest_flags(values[main], log_odds, target, int(windows[main]), most=width, cutoff=25, width=width)
+    hits = np.abs(found @ values.T - totals) <= tallies.slack + found @ play.T
+    # Each tally counts for what the earlier ones leave open, so twelve equal bills are no better than one.
+    steps = np.maximum(2 * windows, tallies.steps).astype(float)
+    scaled = values * np.sqrt(shares * (1 - shares)) / steps[:, None]
+    spreads = np.abs(np.linalg.qr(np.vstack((scaled.T, np.eye(len(totals)))), mode="r").diagonal())
+    worth = np.log(np.minimum(2.5 * spreads, np.abs(totals) / steps).clip(min=1))
+    evidence = np.where(hits, worth, _MISSED_TALLY).sum(1)
+    kept = (-evidence.round(6)).argsort(kind="stable")[: 2 * _BEAM]
+    subsets = np.zeros((len(kept), len(odds)), dtype=bool)
+    subsets[:, free] = found[kept]
+    return subsets, evidence[kept]
