@@ -59,7 +59,8 @@ def partition(tallies: Tallies, prior: Floats, least: float) -> Partition | None
         if outlook[0] < 2.5 * _MISSED_LABEL:
             return None
     log_odds = float(np.logaddexp.reduce(outlook))
-    if log_odds < least:
+    # A few small totals can match while the values have nothing to do with the labels.
+    if log_odds < least or (labels[0] >= 0).mean() < 0.6:
         return None
     is_label = labels[:, :, None] == np.arange(prior.shape[1])
     return Partition(log_odds, np.tensordot(np.exp(outlook - log_odds), is_label, 1))

@@ -6,10 +6,11 @@ from collections import defaultdict
 from rowledger.matching.candidates import Answer, Pool
 from rowledger.matching.chance import Doubt
 from rowledger.matching.groups import rows_of
+from rowledger.matching.order import order_evidence
 from rowledger.matching.rivals import Rivals
 
 
-def rival_odds(pool: Pool, answer: Answer, rivals: Rivals) -> dict[int, float]:
+def rival_odds(pool: Pool, answer: Answer, rivals: Rivals, *, is_ordered: bool) -> dict[int, float]:
     """For each linked row, the odds that some rival is right to take it from its line.
 
     Changes that bring the same rows into a line exclude each other: if one of 16 equal rows must give way,
@@ -18,7 +19,7 @@ def rival_odds(pool: Pool, answer: Answer, rivals: Rivals) -> dict[int, float]:
     lost = 0 if pool.verifier.lost_row is None else 1 << pool.verifier.lost_row
     by_incoming: dict[tuple[int, int], list[tuple[int, float]]] = defaultdict(list)
     for change in rivals.changes:
-        odds = math.exp(min(change.log_odds, 20))
+        odds = math.exp(min(change.log_odds - (0 if is_ordered else change.by_order), 20))
         for candidate in change.candidates:
             old, new = answer[candidate.line].mask & pool.row_mask, candidate.mask & pool.row_mask
             by_incoming[candidate.line, new & ~old].append((old if new & lost else old & ~new, odds))
@@ -36,12 +37,25 @@ def rival_odds(pool: Pool, answer: Answer, rivals: Rivals) -> dict[int, float]:
 
 def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Doubt]) -> dict[int, float]:
     """The probability that each linked row is in its right line."""
-    against, found = rival_odds(pool, answer, rivals), {}
+    plain = rival_odds(pool, answer, rivals, is_ordered=False)
+    ordered, found = _ordered_share(pool, answer, plain), {}
+    against = rival_odds(pool, answer, rivals, is_ordered=True) if ordered > 0.001 else plain
     for chosen in answer:
         doubt = doubts.get(chosen.line)
         for row in chosen.rows:
-            unrivalled = 1 / (1 + against[row])
+            unrivalled = ordered / (1 + against[row]) + (1 - ordered) / (1 + plain[row])
             if doubt:
                 unrivalled = (unrivalled + doubt.odds * float(doubt.shares[row])) / (1 + doubt.odds)
             found[row] = round(unrivalled, 4)
     return found
+
+
+def _ordered_share(pool: Pool, answer: Answer, against: dict[int, float]) -> float:
+    """The probability that the journal follows the invoice.
+
+    Rows that tie were put in order by the search, and prove nothing: k of them can stand in k! orders.
+    """
+    firsts = pool.first_rows(answer)
+    ties = [1 + min(against[row], len(firsts) - 1) for row in firsts]
+    log_odds = pool.prior.order_log_odds + order_evidence(firsts) - sum(math.lgamma(k + 1) / k for k in ties)
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)

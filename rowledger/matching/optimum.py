@@ -117,7 +117,7 @@ class Optimum:
                 if is_settled or line in self._searched or search.is_clear(chosen):
                     continue
             if pool.checked >= self._work_limit or self.is_late:
-                self._unsearched |= {line} - self._searched
+                self._unsearched.add(line)
                 continue
             self._searched.add(line)
             search.try_sums(line, answer, is_thorough=is_thorough and not chosen.rows)

@@ -28,6 +28,8 @@ class Change:
     gain: float
     log_odds: float
     """As `gain`, but allowing that rows left over may belong to a line that is still open."""
+    by_order: float
+    """How much of both is owed to the journal's order."""
 
 
 class Rivals:
@@ -79,13 +81,14 @@ class Rivals:
         bonus = sum(self._free_bonus[row] for row in rows_of(before & ~after & self._pool.row_mask))
         bonus -= sum(self._free_bonus[row] for row in rows_of(after & ~before & self._pool.row_mask))
         is_moved = any(new.rows[:1] != each.rows[:1] for new, each in zip(key, old, strict=True))
+        by_order = 0.0
         if is_moved and len(key) >= self._from_order and gain + max(bonus, 0) > -2 * CUTOFF:
             changed = list(self._answer)
             for each in key:
                 changed[each.line] = each
-            gain += self._pool.order_score(changed) - self._order
-        if gain + max(bonus, 0) > -CUTOFF:
-            self._changes[key] = Change(key, gain, gain + bonus)
+            by_order = self._pool.order_score(changed) - self._order
+        if gain + max(bonus, 0) + max(by_order, 0) > -CUTOFF:
+            self._changes[key] = Change(key, gain + by_order, gain + bonus + by_order, by_order)
 
     def _find_trades(self) -> None:
         pool, free = self._pool, len(self._answer)

@@ -1,11 +1,12 @@
 """How likely each item is to go to each line under each habit, before amounts are added up."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from rowledger.matching.conversion import TICKS
+from rowledger.matching.conversion import TICKS, Conversion
+from rowledger.matching.groups import column_views
 from rowledger.matching.prior import HABITS, Habit, Prior
 from rowledger.matching.subsets import Floats
 from rowledger.matching.tax import Basis
@@ -17,6 +18,7 @@ _UNBOOKED = 0.002
 _UNEXPLAINED = 0.03
 """How often no set of whole rows is behind a line."""
 _OTHER_RATE = 0.003
+_MOST_SECTIONS = 16
 _NOT_FOR_ITEMS = re.compile(
     r"消費税|源泉|預り金|端数|vorsteuer|umsatzsteuer|rundung|withh[oe]ld|rounding|input tax|sales tax"
     r"|\b(vat|gst|hst|tva|iva|btw|mwst|vst|moms|mva)\b",
@@ -31,18 +33,37 @@ def names_no_items(account: str) -> bool:
 
 def booking_gaps(verifier: Verifier) -> dict[Basis, float]:
     """For each basis, how far the lines are from all the items, as a share of those; 0 if only by rounding."""
+    gaps: dict[Basis, float] = {}
+    for conversion, gap in _gaps(verifier):
+        items = conversion.ticks[: verifier.item_count]
+        share = 0 if abs(gap) <= len(items) + 1 else abs(gap) * TICKS / (sum(map(abs, items)) + 1)
+        gaps[conversion.basis] = min(gaps.get(conversion.basis, share), share)
+    return gaps
+
+
+def _gaps(verifier: Verifier) -> Iterator[tuple[Conversion, int]]:
+    """By how much the items exceed the lines, under each conversion and with or without lines for tax and the like."""
     apart = {0}
     for role in (Role.TAX, Role.WITHHOLDING, Role.ROUNDING):
         amount = verifier.printed_sum(role)
         apart |= {each + (-abs(amount) if role is Role.WITHHOLDING else amount) for each in apart}
-    booked, gaps = sum(verifier.amounts), dict[Basis, float]()
     for line in {code: line for line, code in enumerate(verifier.codes)}.values():
         for conversion, _ in verifier.options(line):
-            items = conversion.ticks[: verifier.item_count]
-            gap = min(abs(booked - each - sum(items) // TICKS) for each in apart)
-            share = 0 if gap <= len(items) + 1 else gap * TICKS / (sum(map(abs, items)) + 1)
-            gaps[conversion.basis] = min(gaps.get(conversion.basis, share), share)
-    return gaps
+            gap = sum(conversion.ticks[: verifier.item_count]) // TICKS - sum(verifier.amounts)
+            yield from ((conversion, gap + each) for each in sorted(apart))
+
+
+def _left_out(verifier: Verifier) -> list[int]:
+    """The rows of a section that is just what the lines lack, such as a department that pays for itself."""
+    count, found = verifier.item_count, set()
+    for view in column_views(verifier.rows[:count]):
+        if max(view) < _MOST_SECTIONS:
+            is_in = np.arange(max(view) + 1)[:, None] == view
+            for conversion, gap in _gaps(verifier):
+                misses = np.abs(is_in @ conversion.ticks[:count] - gap * TICKS)
+                is_near = misses <= TICKS * (len(verifier.amounts) + 1) + sum(conversion.play[:count])
+                found |= {tuple(rows.nonzero()[0].tolist()) for rows in is_in[is_near] if 2 < rows.sum() < count}
+    return list(found.pop()) if len(found) == 1 else []
 
 
 class Weights:
@@ -53,7 +74,9 @@ class Weights:
 
     def __init__(self, verifier: Verifier, prior: Prior, takes_items: Sequence[bool]) -> None:
         lines = verifier.document.lines
-        self.unbooked = _UNBOOKED + 0.5 * min(*booking_gaps(verifier).values(), 0.5)
+        gap = min(*booking_gaps(verifier).values(), 0.5)
+        left_out = _left_out(verifier) if gap else []
+        self.unbooked = _UNBOOKED + (0.02 if left_out else 0.5) * gap
         """The probability that a row is in no line."""
         accounts = [line.account_item_name for line in lines]
         departments = [line.section_name for line in lines]
@@ -65,7 +88,9 @@ class Weights:
         suits = np.where(np.abs(row_rates[:, None] - line_rates) > 0, _OTHER_RATE, 1.0)
         suits *= np.where(takes_items, 1.0, _OTHER_RATE)
         # Freight, packing and allowances that state no rate mostly bear the standard one.
-        is_standard = np.isnan(row_rates) & [row.is_adjustment for row in items]
+        is_standard = np.isnan(row_rates) & (
+            ~np.isnan(row_rates).all() | np.array([row.is_adjustment for row in items])
+        )
         suits *= np.where(is_standard[:, None] & (line_rates < np.fmax.reduce(line_rates)), 0.3, 1.0)
         sizes = np.abs(np.array(verifier.amounts, dtype=float)) ** 0.5 + 1
 
@@ -82,7 +107,9 @@ class Weights:
             Habit.BY_ACCOUNT: prior.account * share(accounts),
             Habit.REGARDLESS: share([None] * len(lines)),
         }
-        self.linear = np.stack([by_habit[habit] for habit in HABITS]) + 1e-12
+        self.linear = np.stack([by_habit[habit] for habit in HABITS])
+        self.linear[:, left_out] *= 0.2 * self.unbooked
+        self.linear += 1e-12
         self.log = np.log(self.linear)
         self._usual_account, self._usual_department = prior.account.mean(0), prior.department.mean(0)
         self.unexplained = [
