@@ -110,7 +110,6 @@ def trials(model: Model, kept: Sequence[Document], held: Sequence[Document], gol
             "right": len(right),
             "peer_right": sum(theirs.get(row) == pair for row, pair in truth.items()),
             "is_exact": proposed == true,
-            "adds_up": sum(line.amount for line in lines) == document.reading.total,
             "marks": [(ours[row].confidence, row in right) for row in truth if row in ours],
             "ms": (middle - start) * 1000,
             "peer_ms": (end - middle) * 1000,
@@ -127,7 +126,6 @@ def report(found: Sequence[dict]) -> None:
             f"mean {fmean(times):.1f}, median {median(times):.1f}, most {max(times):.1f}"
         )
     print(f"Invoices whose lines are reproduced exactly: {fmean(each['is_exact'] for each in found):.1%}")
-    print(f"Invoices whose lines come to the printed total: {fmean(each['adds_up'] for each in found):.1%}")
     for low, high in ((0, 0.5), (0.5, 0.8), (0.8, 1.01)):
         if marks := [is_right for each in found for value, is_right in each["marks"] if low <= value < high]:
             print(f"Confidence from {low}: {len(marks):,} rows, {fmean(marks):.1%} right")

@@ -19,7 +19,10 @@ _UNTRIED = (0.25, 0.5)
 """Hits and trials that an untried place starts from."""
 _PLACE_TRIALS = 3.0
 _SHARPNESS = 2.0
-_OTHER_VENDORS = 0.8
+_FAMILIAR = 0.2
+"""A vote counts for less where its label has under this share of the vendor's books: a site's name on a plumber's
+invoice does not make it electricity."""
+_OTHER_VENDORS = 0.4
 """How many invoices' worth all the tenant's books say about the labels of one vendor."""
 
 
@@ -70,7 +73,7 @@ class Coder(BaseModel):
                 total = sum(labels.values())
                 weight = (trust / (1 - trust)) ** _SHARPNESS * min(total, 1.0) / total
                 for label, count in labels.items():
-                    votes[label] += weight * count * (1 - usual[label])
+                    votes[label] += weight * count * (1 - usual[label]) * min(usual[label] / _FAMILIAR, 1.0)
         return shares(votes)
 
 

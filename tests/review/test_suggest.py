@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from rowledger.documents import Document
 from rowledger.errors import InputError
 from rowledger.labelling import label_tenant
+from rowledger.learning.cues import Cue
 from rowledger.records import Invoice, JournalLine, Table
 from rowledger.suggesting import Model, suggest, train
+from rowledger.suggesting.coder import Coder
 from rowledger.suggesting.lines import LOW_CONFIDENCE
 from rowledger.suggesting.trial import train_and_try
 from rowledger.tables import read_tables
@@ -90,6 +92,16 @@ def test_books_without_tax_get_their_tax_line():
 def test_words_are_recognised_in_new_rows(model):
     lines = suggest(model, invoice((500, 900), texts=("佐藤 切手 速達", "山田 用紙 A3")))
     assert plain(lines) == [(POST, ADMIN, 550, [0]), (GOODS, SALES, 990, [1])]
+
+
+def test_a_word_from_another_vendor_does_not_outvote_all_that_this_one_sells():
+    coder = Coder()
+    coder.learn("others", {"Rent": 6, "Wages": 12}, [])
+    for _ in range(3):
+        coder.learn("power", {"Electricity": 1}, [([Cue("town hall", "power")], "Electricity", 1)])
+        coder.learn("plumber", {"Repairs": 1}, [([], "Repairs", 1)])
+    guess = coder.guess([Cue("town hall", "plumber")], coder.usual("plumber"), {})
+    assert guess["Repairs"] > guess["Electricity"]
 
 
 @settings(max_examples=25)
