@@ -44,7 +44,7 @@ def name_odds(rows: Sequence[Row], names: Sequence[str], *, is_account: bool) ->
             odds[idx] *= 0.01
             odds[idx, longest] = [_WHOLE_CELL if plain[name] == squeezed(text) else _INSIDE_TEXT for name in longest]
     by_row = np.array([odds[[distinct[text] for text in row]].max(0) for row in cells])
-    return by_row * (_ACCOUNT if is_account else 1)
+    return np.asarray(by_row * (_ACCOUNT if is_account else 1))
 
 
 def _abbreviates(text: str, name: str) -> bool:

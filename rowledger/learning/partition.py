@@ -80,7 +80,7 @@ def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Fl
     # Each tally counts for what the earlier ones leave open, so twelve equal bills are no better than one.
     steps = np.maximum(2 * windows, tallies.steps).astype(float)
     scaled = values * np.sqrt(shares * (1 - shares)) / steps[:, None]
-    spreads = np.abs(np.linalg.qr(np.vstack((scaled.T, np.eye(len(totals)))), mode="r").diagonal())
+    spreads = np.abs(np.linalg.qr(np.vstack((scaled.T, np.eye(len(totals)))))[1].diagonal())
     worth = np.log(np.minimum(2.5 * spreads, np.abs(totals) / steps).clip(min=1))
     evidence = np.where(hits, worth, _MISSED_TALLY).sum(1)
     kept = (-evidence.round(6)).argsort(kind="stable")[: 2 * _BEAM]

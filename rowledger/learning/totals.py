@@ -66,7 +66,7 @@ def informed(prior: Prior, decoded: Mapping[str, Floats], document: Document) ->
     for kind, shares in decoded.items():
         firsts = np.unique([LABELS[kind](line) for line in document.lines], return_index=True)[1]
         changed[kind] = _TRUST * shares + (1 - _TRUST * shares[:, firsts].sum(1, keepdims=True)) * getattr(prior, kind)
-    return replace(prior, **changed)  # type: ignore[arg-type]
+    return replace(prior, **changed)
 
 
 class _Invoice:

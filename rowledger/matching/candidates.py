@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -68,7 +69,7 @@ class Pool:
         self._seen: list[dict[int, Candidate | None]] = [{} for _ in self.lines]
         self.candidates: list[list[Candidate]] = [[] for _ in self.lines]
         items = verifier.rows[: self.item_count]
-        self._sizes = [abs(row.amount or 0) for row in items]
+        self._sizes = [abs(row.amount or Decimal(0)) for row in items]
         self._rate_bits = {rate: idx for idx, rate in enumerate(dict.fromkeys(row.rate_pct for row in items))}
         self._names_no_items = [names_no_items(line.account_item_name) for line in document.lines]
         own_sets = self._own_sets()

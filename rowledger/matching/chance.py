@@ -18,6 +18,7 @@ from rowledger.matching.subsets import Floats
 
 _SAFE = math.log(0.002)
 _MOST_STEPS = 7
+_LISTED = 9
 _ROUND_STEPS = (10, 100, 1000)
 
 
@@ -123,7 +124,9 @@ class _Spread:
         # An accident takes at least two blocks that go another way.
         flips = np.add.reduceat(doubt, starts, axis=1)
         self._log_hit = np.minimum(roundness - 0.5 * np.log(2 * np.pi * variance), -1) - 2 * np.log1p(misses / 4)
-        self._log_far = np.log(flips**2 / (0.5 + flips**2) + 1e-30)
+        self._free_count = pool.item_count - taken.bit_count()
+        # The sums of a few rows are all found, and count as rivals.
+        self._log_far = np.log(flips**2 / (0.5 + flips**2) + 1e-30) + min(self._free_count - _LISTED, 0) * math.log(2)
         self._log_cover = np.add.reduceat(np.log(totals) * is_free, starts, axis=1) + stranded * math.log(unbooked)
         self._log_prior = np.log(np.outer(pool.beliefs.habits[lines].mean(0)[1:], pool.beliefs.grouping_prior))
         fitting = self._log_prior + 0.5 * self._log_cover
@@ -131,7 +134,6 @@ class _Spread:
         self._accidents = _log_sum(
             (self._fitting[:, :, None] + self._log_hit + self._log_far).reshape(-1, len(lines)), 0
         )
-        self._free_count = pool.item_count - taken.bit_count()
 
     def alone(self, candidate: Candidate) -> float:
         """Log odds of an accident against the candidate, leaving aside whether the other lines then add up."""

@@ -1,6 +1,7 @@
 """What a labelled document teaches about its tenant's books."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def draw_lesson(pool: Pool, answer: Answer, results: Sequence[LineResult]) -> Le
         habits += shares
         sure_lines.append(chosen)
         rows = [verifier.rows[row] for row in chosen.rows]
-        largest = max(rows, key=lambda row: abs(row.amount or 0))
+        largest = max(rows, key=lambda row: abs(row.amount or Decimal(0)))
         account, department = float(shares @ _SORTS_BY_ACCOUNT), float(shares @ _SORTS_BY_DEPARTMENT)
         for row in rows:
             if row.key in sure:

@@ -31,7 +31,7 @@ class Optimum:
     def __init__(self, pool: Pool, *, is_quick: bool = False) -> None:
         self.pool = pool
         self._is_quick = is_quick
-        self._work_limit = WORK_LIMIT * (_QUICK if is_quick else 1)
+        self._work_limit = int(WORK_LIMIT * (_QUICK if is_quick else 1))
         self.answer: Answer = [pool.pinned(line) or pool.unexplained[line] for line in pool.lines]
         self._search = Search(pool)
         self._deadline = time.monotonic() + DEADLINE_SECONDS
@@ -197,7 +197,7 @@ class Optimum:
 
     def _improve(self, rivals: Rivals) -> bool:
         """Take the better rivals that do not touch each other."""
-        answer, touched, used = list(self.answer), set(), 0
+        answer, touched, used = list(self.answer), set[int](), 0
         for change in sorted(rivals.changes, key=lambda each: -round(each.gain, 6)):
             lines, mask = {each.line for each in change.candidates}, sum(each.mask for each in change.candidates)
             is_kept = any(

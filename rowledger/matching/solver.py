@@ -82,7 +82,7 @@ def _refusal(document: Document) -> Reason | None:
     items = billed_items(document.reading)
     if not items or not document.lines:
         return Reason.NO_ROWS
-    printed = sum(max(abs(row.amount or 0), abs(row.gross or 0)) for row in items)
+    printed = sum(max(abs(row.amount or Decimal(0)), abs(row.gross or Decimal(0))) for row in items)
     largest = max(printed, sum(abs(line.amount) for line in document.lines))
     is_too_large = len(items) > MOST_ROWS or len(document.lines) > MOST_LINES or largest >= LARGEST_AMOUNT
     return Reason.TOO_LARGE if is_too_large else None

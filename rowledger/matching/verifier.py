@@ -140,7 +140,7 @@ class Verifier:
         if len(roles) > 1:
             return []
         if (key := tuple(rows)) not in self._own_fits:
-            self._own_fits[key] = by_amount = {}
+            by_amount = self._own_fits[key] = {}
             for conversion in self._own_conversions(roles.pop()):
                 for rule_idx, rounded, _ in conversion.outcomes(rows):
                     by_amount.setdefault(rounded, []).append(Fit(conversion, rule_idx, 1.0))
