@@ -1,6 +1,6 @@
 """Measures what the queue's order is worth: the accepted links that 30 answered invoices gain on other invoices.
 
-python benchmarks/review_queue.py [SUITE] [--seeds 1 2 3] [--store DIR]
+python benchmarks/review_queue.py [SUITE] [--seeds N ...] [--store DIR]
 
 The first 30 of the queue stand beside 30 open invoices picked at random, once for each seed. Each is answered from
 the gold in a copy of one store, which `rowledger run` then labels again. `--store` keeps the first store for reuse.
@@ -33,12 +33,11 @@ def run(suite: Path, store: Path) -> None:
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
-def accepted(store: Path, without: Sequence[Key], gold: Gold) -> tuple[int, int]:
-    """How many links the other invoices have accepted, and how many of those are wrong."""
+def accepted(store: Path, without: Sequence[Key]) -> set[tuple]:
+    """The accepted links of the other invoices."""
     with Store(store).open_release() as database:
         query = "SELECT tenant_id, document_id, journal_idx, table_idx, row_idx FROM accepted_labels"
-        links = [link for link in database.connection.execute(query).fetchall() if link[:2] not in without]
-    return len(links), sum(link[3:] not in gold[link[1:3]] for link in links)
+        return {link for link in database.connection.execute(query).fetchall() if link[:2] not in without}
 
 
 def answer(store: Path, keys: Sequence[Key], gold: Gold) -> int:
@@ -59,10 +58,11 @@ def gain(name: str, suite: Path, first: Path, keys: Sequence[Key], gold: Gold) -
         store = shutil.copytree(first, Path(scratch, "store"), symlinks=True)
         lines = answer(store, keys, gold)
         run(suite, store)
-        before, after = accepted(first, keys, gold), accepted(store, keys, gold)
-    gained, wrong = after[0] - before[0], after[1] - before[1]
-    print(f"{name}: {lines} open lines answered; elsewhere {gained:+} accepted links, {wrong:+} wrong ones", flush=True)
-    return gained
+        before, after = accepted(first, keys), accepted(store, keys)
+    wrong = sum(link[3:] not in gold[link[1:3]] for link in after - before)
+    changes = f"{len(after - before)} links gained ({wrong} of them wrong) and {len(before - after)} lost"
+    print(f"{name}: {lines} open lines answered; elsewhere {changes}", flush=True)
+    return len(after) - len(before)
 
 
 def main(suite: Path, seeds: Sequence[int], first: Path) -> None:
@@ -73,16 +73,19 @@ def main(suite: Path, seeds: Sequence[int], first: Path) -> None:
     run(suite, first)
     queue = [(each.tenant_id, each.document_id) for each in rank(open_desk(Store(first)).shelf.open_invoices([]))]
     count = min(ANSWERED, len(queue))
-    print(f"{len(queue)} open invoices, {accepted(first, [], gold)[0]:,} accepted links", flush=True)
+    print(f"{len(queue)} open invoices, {len(accepted(first, [])):,} accepted links", flush=True)
     ours = gain("queue", suite, first, queue[:count], gold)
     mean = fmean(gain(f"seed {n}", suite, first, Random(n).sample(sorted(queue), count), gold) for n in seeds)
-    print(f"The queue gains {ours}, against a mean of {mean:.0f}" + (f": {ours / mean:.1f} times" if mean > 0 else ""))
+    print(
+        f"Net: {ours} for the queue, a mean of {mean:.0f} at random"
+        + (f": {ours / mean:.1f} times" if mean > 0 else "")
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suite", type=Path, nargs="?", default=SUITE)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5])
     parser.add_argument("--store", type=Path)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
