@@ -56,7 +56,7 @@ VALUES
 ('value', 'What it stands for, or how it is booked.'),
 ('probability', 'How often that holds, from 0 to 1.'),
 ('invoice_count', 'How many invoices show it.'),
-('source', 'gold, or back-test (cases made from the books themselves).'),
+('source', 'gold, audit or queue (decisions on the review page), or back-test (cases made from the books themselves).'),
 ('size', 'The band of billed rows for each invoice; all for every size together.'),
 ('document_count', 'How many documents were evaluated.'),
 ('expected', 'How many links are true.'),
