@@ -1,12 +1,14 @@
 import io
 from random import Random
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from rowledger.evaluation.paper.wear import Quality, wear
 from rowledger.reading.paper import PaperOptions, page_image
 from rowledger.reading.paper.offline import read_offline
+from rowledger.reading.paper.straighten import mapped, straighten
 from rowledger.tables import read_tables
 
 
@@ -24,6 +26,17 @@ def test_a_photo_taken_sideways_is_read_and_its_rows_are_found_on_it(print_pdf, 
     # Turned to the left, rows stand upright and follow one another to the right.
     assert all(bottom - top > 3 * (right - left) for left, top, right, bottom in boxes)
     assert boxes == sorted(boxes)
+
+
+def test_a_sheet_that_lies_partly_in_deep_shadow_is_cut_at_its_own_corners():
+    photo = np.full((800, 600), 100.0)
+    photo[80:720, 70:530] = 235
+    photo *= 1 - 0.45 / (1 + np.exp((520 - np.arange(800)[:, None]) / 25))
+
+    page, transform = straighten(photo.astype(np.uint8))
+
+    corners = mapped(transform, np.array([[70, 80], [530, 720]])) / page.shape[::-1]
+    assert corners.ravel() == pytest.approx([0, 0, 1, 1], abs=0.02)
 
 
 def saved(image, kind, **options):

@@ -2,11 +2,13 @@
 
 from decimal import Decimal
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rowledger.reading.paper import PaperOptions
 from rowledger.reading.paper.invoices import invoices_on
+from rowledger.reading.paper.layout import find_grids
 from rowledger.reading.paper.page import Box, Page, Word
 from rowledger.tables import read_tables
 
@@ -89,6 +91,42 @@ def test_a_misread_tax_row_is_not_offered_for_linking():
 
     assert [row.is_proven for row in read_tables(invoice).rows if row.amount == 7777] == [False]
     assert not invoice.is_total_proven
+
+
+def test_two_lump_sums_that_are_nearly_equal_stay_two_rows():
+    foot = ["小計|||96,900", "消費税|||9,690", "合計|||106,590"]
+
+    invoice = scan(["1 足場|1|48,000|48,000", "(1) 清掃|1|48,200|48,200", *foot])
+
+    assert [(node.amount, node.children) for node in invoice.tree] == [(48000, ()), (48200, ())]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        pytest.param(["1 内装|||", "(1) 壁|12|1,250|15,000", "(2) 床|2|4,000|8,000"], id="it prints no sum"),
+        pytest.param(["1 足場|||8,000", "(1) 清掃|2|4,000|8,000", "2 壁|12|1,250|15,000"], id="it has one child"),
+    ],
+)
+def test_while_the_total_fails_a_parent_that_may_have_lost_a_row_is_unproven(rows):
+    parent = scan([*rows, *FOOT]).tree[0]
+
+    assert not parent.is_proven and all(child.is_proven for child in parent.children)
+
+
+def test_a_name_that_stands_nearer_to_the_numbers_header_is_still_a_name():
+    def line(top, *words):
+        return [Word(text, Box(left, top, right, top + 10)) for text, left, right in words]
+
+    words = [
+        *line(0, ("No.", 10, 30), ("名称", 150, 170), ("金額", 400, 420)),
+        *line(20, ("諸経費", 45, 85), ("15,000", 380, 440)),
+        *line(40, ("1-1", 5, 25), ("壁紙", 100, 120), ("11,000", 380, 440)),
+    ]
+
+    (grid,) = find_grids([Page(1, words, [], lambda box: box, is_exact=False)])
+
+    assert [[cell.text for cell in row] for row in grid.rows] == [["", "諸経費", "15,000"], ["1-1", "壁紙", "11,000"]]
 
 
 @settings(max_examples=150)

@@ -8,7 +8,7 @@ from statistics import median
 from rowledger.reading.paper.grids import Cell, Grid, Span, row_of, ruled_grids, stacked
 from rowledger.reading.paper.lines import Line, box_of, lines_of, phrases_of, spaced_labels_joined
 from rowledger.reading.paper.page import Box, Page, Word, is_figure
-from rowledger.reading.paper.vocabulary import is_column_name
+from rowledger.reading.paper.vocabulary import Column, column_named, is_column_name
 
 _PAGE_NUMBER = re.compile(
     r"(?i)[-−–—~.]?(page|seite|p\.?|no\.?)?:?\d{1,2}((/|of|von|sur)\d{1,2})?(頁|ページ)?[-−–—~.]?"
@@ -186,6 +186,8 @@ def _spans_under(header: Line, lines: list[Line]) -> list[Span]:
             continue
         # A centred header may stand clear of its column, and nearer to the next.
         sides = sorted(range(len(spans)), key=lambda index: -_overlap(spans[index], cluster))[:2]
+        if _is_worded(cluster, words) and column_named(header[sides[0]].text) is Column.NUMBER:
+            sides.reverse()
         free = [i for i in sides if not any(_share_lines(cluster, other, lines) for other in taken[i])]
         free = [i for i in free if i == sides[0] or (spans[i][0] < cluster.x) != (spans[sides[0]][0] < cluster.x)]
         if free:
@@ -197,6 +199,12 @@ def _spans_under(header: Line, lines: list[Line]) -> list[Span]:
         for (left, right), boxes in zip(spans, taken, strict=True)
     ]
     return sorted(widened + unnamed)
+
+
+def _is_worded(cluster: Box, words: list[Word]) -> bool:
+    """Whether it holds names, such as the least indented ones, which stand closer to the rows' numbers."""
+    texts = [word.text for word in words if cluster.left <= word.box.x <= cluster.right]
+    return 2 * sum(text.isalpha() and not text.isascii() and len(text) > 1 for text in texts) > len(texts)
 
 
 def _share_lines(one: Box, other: Box, lines: list[Line]) -> bool:

@@ -147,6 +147,8 @@ class Outliner:
         fits = {count: agreement(branch.prints[0], amount) for count, amount in enumerate(sums, 1)}
         if deeper and fits[deeper] == 2:
             return deeper
+        if entry.price and deeper == 1:
+            return 0  # Two lump sums that are nearly equal are two rows, not one misread.
         counts = range(1, deeper + 1) if Trust.SUMS not in self._trust else [n for n in fits if n > 1 or deeper]
         best = max(counts, key=lambda count: (fits[count], count == deeper), default=0)
         if best and fits[best]:

@@ -90,6 +90,8 @@ class Account:
         if children and entry.label is Label.CLOSING and not _name_in(entry.name):
             yield from children
             return
+        # On a scan, only a printed sum shows that no row under a heading was lost or misplaced.
+        is_delimited = bool(branch.prints) or self.is_balanced or all(f.page.is_exact for f in branch.terms)
         yield Node(
             name=_name_in(entry.name) if children and entry.label is Label.CLOSING else entry.name,
             quantity=entry.quantity.value if entry.quantity else None,
@@ -97,7 +99,7 @@ class Account:
             unit_price=entry.price.value if entry.price else None,
             amount=sum((f.likeliest if f.value is None else f.value for f in branch.terms), Decimal(0)),
             row=entry.key,
-            is_proven=all(map(self.is_proven, branch.terms)) and all(child.is_proven for child in children),
+            is_proven=is_delimited and all(map(self.is_proven, branch.terms)) and all(c.is_proven for c in children),
             children=children,
         )
 
@@ -114,6 +116,9 @@ def _doubtful_leaves(siblings: Sequence[Branch], is_top: bool = False) -> Iterat
     is_detail = not is_top and any(map(is_priced, siblings))
     for branch in siblings:
         if branch.children:
+            # Over a single row, an equal amount may be a second item as well as its parent.
+            if len(terms_of(branch.children)) == 1 and not is_priced(branch):
+                yield from branch.prints
             yield from _doubtful_leaves(branch.children)
         elif not (is_detail or is_priced(branch)):
             yield branch.prints[0]

@@ -52,24 +52,35 @@ def _sheet(grey: Pixels) -> tuple[Transform, tuple[int, int]]:
     scale = 400 / max(grey.shape)
     small = cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     blank = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
-    _, bright = cv2.threshold(blank, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
-    corners = _corners((grey.shape[1], grey.shape[0]))
-    outlines, _ = cv2.findContours(bright, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if outlines:
-        hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
-        # The smallest four-sided figure around it restores a corner that lies outside the frame.
-        quad = cv2.approxPolyN(hull, 4).reshape(-1, 2) if len(hull) > 4 else hull[:, 0]
-        outside = cv2.dilate(cv2.fillConvexPoly(np.zeros_like(small), quad, 1), np.ones((7, 7), np.uint8)) == 0
-        # A shadow's edge is no edge of the sheet: there is print beyond it.
-        is_print = small < 0.8 * blank
-        cuts_print = (is_print & outside).sum() > 0.01 * is_print.sum()
-        if len(quad) == 4 and 0.2 < cv2.contourArea(quad) / small.size < 0.97 and not cuts_print:
-            clockwise = quad[np.argsort(np.arctan2(*(quad - quad.mean(axis=0)).T[::-1]))]
-            corners = ((clockwise + 0.5) / scale).astype(np.float32)
+    middle, _ = cv2.threshold(blank, 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
+    steps = cv2.morphologyEx(np.log(blank + np.float32(1)), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    corners, best = _corners((grey.shape[1], grey.shape[0])), 0.0
+    # A shadow can be nearer to the desk in brightness than to the lit paper, but its edge is softer than the sheet's.
+    for share in (1, 0.85, 0.7, 0.55, 1.15):
+        if (quad := _quad(small, blank, share * middle)) is not None:
+            border = cv2.polylines(np.zeros_like(small), [quad], isClosed=True, color=1) > 0
+            if (sharpness := float(steps[border].clip(max=0.2).mean())) > 1.05 * best:
+                clockwise = quad[np.argsort(np.arctan2(*(quad - quad.mean(axis=0)).T[::-1]))]
+                corners, best = ((clockwise + 0.5) / scale).astype(np.float32), sharpness
     sides = np.linalg.norm(corners - np.roll(corners, -1, axis=0), axis=1)
     shape = np.array([sides[0] + sides[2], sides[1] + sides[3]])
     width, height = (max(32, round(side)) for side in shape * LONG_SIDE / shape.max())
     return cv2.getPerspectiveTransform(corners, _corners((width, height))), (width, height)
+
+
+def _quad(small: Pixels, blank: Pixels, level: float) -> NDArray[Any] | None:
+    """The corners of the largest patch that is brighter than `level`, if it could be the sheet."""
+    outlines, _ = cv2.findContours((blank > level).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return None
+    hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
+    # The smallest four-sided figure around it restores a corner that lies outside the frame.
+    quad = cv2.approxPolyN(hull, 4).reshape(-1, 2) if len(hull) > 4 else hull[:, 0]
+    outside = cv2.dilate(cv2.fillConvexPoly(np.zeros_like(small), quad, 1), np.ones((7, 7), np.uint8)) == 0
+    # A shadow's edge is no edge of the sheet: there is print beyond it.
+    is_print = small < 0.8 * blank
+    cuts_print = (is_print & outside).sum() > 0.01 * is_print.sum()
+    return quad if len(quad) == 4 and 0.2 < cv2.contourArea(quad) / small.size < 0.97 and not cuts_print else None
 
 
 def _evenly_lit(grey: Pixels) -> Pixels:
