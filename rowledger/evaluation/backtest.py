@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
 from zlib import crc32
 
 from rowledger.documents import Document
@@ -47,7 +47,9 @@ def back_test(
     is_ordered = sum(max(-2.0, min(2.0, result.lesson.order_evidence)) for _, result in history) > 0
     cases: dict[str, Merged] = {}
     hidden = set()
-    for sources, name in zip(_pools(history), cycle(MERGES)):
+    # A small tenant has only one case, so tenants must not all start with the same way of merging.
+    merges = islice(cycle(MERGES), len(documents) % len(MERGES), None)
+    for sources, name in zip(_pools(history), merges, strict=False):
         key = f"back-test/{len(cases):03}/{name}"
         if case := merge(key, sources, MERGES[name], _usual_rule(labelled, sources[0].basis), is_ordered=is_ordered):
             cases[key] = case
@@ -77,7 +79,7 @@ def _pools(history: Sequence[tuple[Document, Labelled]]) -> Iterator[list[Source
     for document, result in history:
         if source := source_of(document, result):
             shelves[document.invoice.currency, document.reading.includes_tax, source.basis].append(source)
-    for eighth in cycle((3, 1, 5, 7)):
+    for eighth in cycle((5, 1, 3, 7)):
         shelf = max(shelves.values(), key=lambda each: sum(len(source.pairs) for source in each), default=[])
         if not shelf or budget < 2:
             return

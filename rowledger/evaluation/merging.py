@@ -14,12 +14,12 @@ from rowledger.records import JournalLine, RowKey
 from rowledger.results import Labelled, Status
 from rowledger.tables.rows import Reading, Row
 
-_MOSTLY = 0.8
-"""An invoice counts as booked one to one if this share of its items is proven so."""
+_MOSTLY = 0.4
+"""An invoice is a source if this share of its items is proven to be booked one to one."""
 
 
 class Source(NamedTuple):
-    """An invoice that was booked one to one, with each proven row beside its line."""
+    """An invoice that was largely booked one to one, with each proven row beside its line."""
 
     document: Document
     pairs: tuple[tuple[Row, JournalLine], ...]
@@ -42,7 +42,7 @@ MERGES: dict[str, Merge] = {
 
 
 def source_of(document: Document, result: Labelled) -> Source | None:
-    """The document's proven one-to-one links, if they are most of it.
+    """The document's proven one-to-one links, if they are enough of it.
 
     Where amounts are equal, they prove a row's account and department only if all those lines agree on them.
     """

@@ -1,0 +1,36 @@
+"""Runs a command, and measures it from outside."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+SUITES = Path(__file__).resolve().parents[2] / "shared" / "bench"
+ROWLEDGER = (sys.executable, "-m", "pipelines")
+
+
+@dataclass(frozen=True)
+class Measure:
+    """`cpu` includes child processes; `megabytes` is the peak of the largest process."""
+
+    cpu: float
+    wall: float
+    megabytes: float
+    output: str
+
+
+def measure(*command: str | Path) -> Measure:
+    started = time.monotonic()
+    with tempfile.TemporaryFile("w+") as output:
+        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output, stderr=output).pid, 0)
+        output.seek(0)
+        text = output.read()
+    if status:
+        raise click.ClickException(text)
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Measure(usage.ru_utime + usage.ru_stime, time.monotonic() - started, megabytes, text)
