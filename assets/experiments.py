@@ -64,6 +64,7 @@ def method_scores(
             "dagster/row_count": len(summaries),
             "scores": table([each.figures() for each in summaries], most=len(summaries)),
             "wrong_lines": table([each.faults() for each in summaries], most=len(summaries)),
+            "judgements": table([each.figures() for each in report.judgements], most=len(report.judgements)),
             "accuracy_vs_speed": dg.MetadataValue.md(f"![Accuracy against speed](data:image/svg+xml;base64,{image})"),
             "folder": dg.MetadataValue.path(report.folder.path),
             **experiment.usage.figures(),

@@ -1,6 +1,7 @@
 """An experiment's report, as the command line prints it."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 
 import click
 from rich.cells import cell_len
@@ -23,6 +24,10 @@ def print_report(report: Report, *, as_json: bool) -> None:
         if each.failures:
             counts = ", ".join(f"{failure} {count:.3g}" for failure, count in each.failures.items())
             click.echo(printable(f"{each.configuration} failed on so many invoices in a trial: {counts}"))
+    if report.judgements:
+        click.echo(f"\nThe judge on each configuration's worst invoice; {report.folder.judgements_file.name} has more")
+        for _, judged in groupby(report.judgements, lambda each: each.configuration):
+            click.echo(printable("{configuration}, {invoice}: {explanation}".format(**next(judged).figures())))
     click.echo(f"\nRaw output, wrong lines and {report.folder.plot_file.name}: {report.folder.path}")
 
 

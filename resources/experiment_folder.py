@@ -21,6 +21,7 @@ from rowledger.errors import RowledgerError
 from rowledger.evaluation.experiments.cases import Cases, Key
 from rowledger.evaluation.experiments.causes import misses
 from rowledger.evaluation.experiments.grid import Split
+from rowledger.evaluation.experiments.judge import Judgement
 from rowledger.evaluation.experiments.report import Summary, summarise
 from rowledger.evaluation.experiments.trials import Trial
 from rowledger.reading import ReadOptions
@@ -42,6 +43,7 @@ class Manifest(Record):
 class Report(NamedTuple):
     title: str
     summaries: list[Summary]
+    judgements: list[Judgement]
     folder: "ExperimentFolder"
 
 
@@ -65,6 +67,13 @@ class ExperimentFolder:
         except ValidationError:
             raise RowledgerError(f"{file} is damaged; delete it, and run the experiment again") from None
 
+    def judgements(self) -> list[Judgement]:
+        file = self.judgements_file
+        try:
+            return list(map(Judgement.model_validate_json, file.read_bytes().splitlines())) if file.exists() else []
+        except ValidationError:
+            raise RowledgerError(f"{file} is damaged; delete it, or run the experiment again") from None
+
     def keep(self, name: str, trial: Trial) -> None:
         write_records(self.path / "trials" / name, [trial])
 
@@ -85,7 +94,7 @@ class ExperimentFolder:
         write_records(self.path / "summary.jsonl", summaries)
         write_records(self.path / "misses.jsonl", wrong)
         self.plot_file.write_text(accuracy_against_speed(summaries, title), encoding="utf-8")
-        return Report(title, summaries, self)
+        return Report(title, summaries, self.judgements(), self)
 
 
 def write_records(file: Path, records: Iterable[Any]) -> None:

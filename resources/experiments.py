@@ -23,7 +23,6 @@ from rowledger.agents.options import Method
 from rowledger.agents.usage import Usage, estimate
 from rowledger.errors import RowledgerError
 from rowledger.evaluation.experiments.cases import Cases, read_cases
-from rowledger.evaluation.experiments.causes import misses
 from rowledger.evaluation.experiments.grid import Configuration, Grid
 from rowledger.evaluation.experiments.judge import judge
 from rowledger.evaluation.experiments.trials import Solved, Trial, sample_of
@@ -37,10 +36,13 @@ _PACE = {"parallel", "retries", "invoice_seconds", "sandbox"}
 
 def grid_of(axes: Mapping[str, Any]) -> Grid:
     try:
-        return Grid.model_validate(axes)
+        grid = Grid.model_validate(axes)
     except ValidationError as error:
         first = error.errors()[0]
         raise RowledgerError(f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}") from None
+    if set(grid.methods) == {Method.SOLVER} and (grid.models or grid.efforts or grid.verbosities or grid.prompts):
+        raise RowledgerError("the solver has no model, effort, verbosity or prompt: add a --method that does")
+    return grid
 
 
 class Experiment:
@@ -149,11 +151,11 @@ class Experiment:
     def _judge(self, client: ModelClient, name: str) -> None:
         records = []
         self._progress.start("Judging", len(self._files))
-        for configuration, files in self._files.items():
+        for files in self._files.values():
             if trial := self._folder.trial(files[0]):
-                for each in judge(misses(trial, self._cases), self._cases, client, self._options, name):
+                for each in judge(trial, self._cases, client, self._options, name):
                     self.usage.add(each.calls)
-                    records.append({"configuration": configuration, **vars(each)})
+                    records.append(each)
             self._progress.advance(1)
         write_records(self._folder.judgements_file, records)
 
