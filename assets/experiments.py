@@ -31,7 +31,7 @@ class ExperimentGrid(dg.Config):
     max_cost: float | None = None
 
 
-class _Logged(Progress):
+class LoggedProgress(Progress):
     def __init__(self, context: dg.AssetExecutionContext) -> None:
         self._log = context.log
 
@@ -54,7 +54,7 @@ def method_scores(
     grid = grid_of(config.model_dump(exclude={"case_dir", "max_cost"}))
     overrides = {} if config.max_cost is None else {"models": {"max_cost": config.max_cost}}
     folder = store.path / Path(config.case_dir).expanduser()
-    experiment = Experiment(store, folder, grid, overrides, _Logged(context))
+    experiment = Experiment(store, folder, grid, overrides, LoggedProgress(context))
     report = experiment.run()
     experiment.require_finished()
     summaries, image = report.summaries, base64.b64encode(report.folder.plot_file.read_bytes()).decode()

@@ -1,24 +1,31 @@
 """How well paper is read, on made-up documents whose true trees are known. It is no part of the nightly job."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
+from assets.experiments import LoggedProgress
 from assets.metadata import table
+from resources.paper_experiment import PaperExperiment
+from resources.store import Store
 from rowledger.evaluation.paper.documents import Layout
-from rowledger.evaluation.paper.matrix import HELD_OUT_SEEDS, cells_of, run_trials
+from rowledger.evaluation.paper.matrix import HELD_OUT_SEEDS, table_of
 from rowledger.evaluation.paper.wear import Quality
 
 KEY = dg.AssetKey(["paper", "reading_scores"])
 
 
 class PaperTrials(dg.Config):
+    """The options of `rowledger experiment paper`, and the checks' limits."""
+
     seeds: list[int] = Field(default=list(HELD_OUT_SEEDS))
     layouts: list[str] = Field(default=[layout.value for layout in Layout])
     qualities: list[str] = Field(default=[quality.value for quality in Quality])
+    model: str | None = Field(default=None, description="A vision model to measure, in place of offline reading.")
+    stages: int | None = None
+    judge_model: str | None = None
+    max_cost: float | None = None
     min_perfect_share: float = 0.75
     max_seconds_per_page: float = 15
 
@@ -36,10 +43,13 @@ _CHECKS = {
     group_name="paper",
     check_specs=[dg.AssetCheckSpec(name, asset=KEY, description=fact) for name, fact in _CHECKS.items()],
 )
-def reading_scores(config: PaperTrials) -> Iterator[dg.MaterializeResult[None]]:
+def reading_scores(
+    context: dg.AssetExecutionContext, config: PaperTrials, store: dg.ResourceParam[Store]
+) -> Iterator[dg.MaterializeResult[None]]:
     """One record for each layout at each quality: exact amounts, parent-child accuracy, seconds and cost."""
-    layouts, qualities = list(map(Layout, config.layouts)), list(map(Quality, config.qualities))
-    cells = cells_of(run_trials(seeds=config.seeds, layouts=layouts, qualities=qualities))
+    plan = config.model_dump(exclude={"min_perfect_share", "max_seconds_per_page"})
+    experiment = PaperExperiment(store, plan, LoggedProgress(context))
+    cells = experiment.run()
     missed = [cell for cell in cells if not cell.is_amount_perfect]
     failing = (
         [cell for cell in cells if cell.wrong_proven or cell.unflagged_misses],
@@ -47,11 +57,16 @@ def reading_scores(config: PaperTrials) -> Iterator[dg.MaterializeResult[None]]:
         missed if len(cells) - len(missed) < config.min_perfect_share * len(cells) else [],
         [cell for cell in cells if cell.seconds_per_page > config.max_seconds_per_page],
     )
-    metadata: dict[str, Any] = {"cells": table(list(map(asdict, cells))), "perfect_cells": len(cells) - len(missed)}
     yield dg.MaterializeResult(
-        metadata=metadata | {"dagster/row_count": len(cells)},
+        metadata={
+            "dagster/row_count": len(cells),
+            "cells": table(table_of(cells)),
+            "perfect_cells": len(cells) - len(missed),
+            "folder": dg.MetadataValue.path(experiment.folder),
+            **experiment.usage.figures(),
+        },
         check_results=[
-            dg.AssetCheckResult(check_name=name, passed=not own, metadata={"cells": table(list(map(asdict, own)))})
+            dg.AssetCheckResult(check_name=name, passed=not own, metadata={"cells": table(table_of(own))})
             for name, own in zip(_CHECKS, failing, strict=True)
         ],
     )

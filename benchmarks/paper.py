@@ -1,21 +1,18 @@
-"""Measures reading paper.
+"""Measures reading paper. `rowledger experiment paper` measures scans, faxes and photos.
 
-python benchmarks/paper.py matrix [--seeds 101 102 103] [--qualities fax ...]   four layouts at four qualities
-python benchmarks/paper.py samples                                              the sample PDFs, beside pdfplumber
-python benchmarks/paper.py reprint                                              labels from tables and from PDFs
+python benchmarks/paper.py samples   the sample PDFs, beside pdfplumber
+python benchmarks/paper.py reprint   labels from tables and from PDFs
 """
 
 import argparse
 import io
 import json
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from rowledger.documents import Document
-from rowledger.evaluation.paper.matrix import HELD_OUT_SEEDS, cells_of, run_trials
 from rowledger.evaluation.paper.reprint import original_rows, print_invoice
-from rowledger.evaluation.paper.wear import Quality
 from rowledger.labelling import label_tenant
 from rowledger.reading import read_folder
 from rowledger.reading.paper import PaperOptions
@@ -26,35 +23,6 @@ from rowledger.tables import read_tables
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 Link = tuple[str, int, RowKey | None]
-
-
-def matrix(seeds: list[int], qualities: list[Quality]) -> None:
-    trials = []
-    for trial in run_trials(seeds=seeds, qualities=qualities):
-        print(
-            trial.layout,
-            trial.quality,
-            trial.seed,
-            f"{trial.pages} pages",
-            f"{trial.attempt.seconds:.1f} s",
-            trial.score,
-        )
-        trials.append(trial)
-    print(
-        "\n| Quality | Layout | Perfect | Parents | Wrong, proven | Unflagged misses | s | s a page |\n"
-        + "|---" * 8
-        + "|"
-    )
-    cells = cells_of(trials)
-    for cell in cells:
-        print(
-            f"| {cell.quality} | {cell.layout} | {cell.perfect_documents} of {cell.documents} "
-            f"| {cell.parent_accuracy:.2f} | {cell.wrong_proven} | {cell.unflagged_misses} "
-            f"| {cell.seconds:.1f} | {cell.seconds_per_page:.1f} |"
-        )
-    misread = Counter(f"{trial.quality} {fact}" for trial in trials for fact in trial.score.misread_facts)
-    print("\nDocuments with a fact that is not exact:", dict(misread))
-    print(f"is_amount_perfect in {sum(cell.is_amount_perfect for cell in cells)} of {len(cells)} cells")
 
 
 def samples() -> None:
@@ -111,11 +79,5 @@ def reprint() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("what", choices=("matrix", "samples", "reprint"))
-    parser.add_argument("--seeds", type=int, nargs="+", default=list(HELD_OUT_SEEDS))
-    parser.add_argument("--qualities", type=Quality, nargs="+", default=list(Quality))
-    arguments = parser.parse_args()
-    if arguments.what == "matrix":
-        matrix(arguments.seeds, arguments.qualities)
-    else:
-        {"samples": samples, "reprint": reprint}[arguments.what]()
+    parser.add_argument("what", choices=("samples", "reprint"))
+    {"samples": samples, "reprint": reprint}[parser.parse_args().what]()

@@ -16,10 +16,10 @@ def print_report(report: Report, *, as_json: bool) -> None:
             click.echo(each.model_dump_json())
         return
     click.echo(printable(report.title))
-    _print_table([each.figures() for each in report.summaries])
+    print_table([each.figures() for each in report.summaries])
     click.echo("Jaccard counts every proposed link; precision and recall count the accepted ones.")
     click.echo("\nWrong lines in a trial, by cause")
-    _print_table([each.faults() for each in report.summaries])
+    print_table([each.faults() for each in report.summaries])
     for each in report.summaries:
         if each.failures:
             counts = ", ".join(f"{failure} {count:.3g}" for failure, count in each.failures.items())
@@ -31,7 +31,7 @@ def print_report(report: Report, *, as_json: bool) -> None:
     click.echo(f"\nRaw output, wrong lines and {report.folder.plot_file.name}: {report.folder.path}")
 
 
-def _print_table(records: Sequence[Mapping[str, str]]) -> None:
+def print_table(records: Sequence[Mapping[str, str]]) -> None:
     rows = [list(records[0]), *([printable(cell) for cell in each.values()] for each in records)] if records else []
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

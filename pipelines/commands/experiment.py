@@ -13,7 +13,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 @click.group()
 def experiment() -> None:
-    """Compare methods, models and prompts on invoices whose true links are known."""
+    """Compare methods, models and prompts on invoices whose true links or trees are known."""
 
 
 @experiment.command()
@@ -91,3 +91,48 @@ def score(experiment_dir: Path, case_dir: Path | None, as_json: bool) -> None:
     with progress_bar() as progress:
         report = score_again(experiment_dir, case_dir, progress)
     print_report(report, as_json=as_json)
+
+
+@experiment.command()
+@store_option
+@click.option("--layout", "layouts", multiple=True, help="Repeatable. indented, numbered, summary or mixed.")
+@click.option("--quality", "qualities", multiple=True, help="Repeatable. clean, fax, photo or rescan.")
+@click.option("--seed", "seeds", type=int, multiple=True, help="Repeatable.  [default: three not used for tuning]")
+@click.option("--model", help="A vision model to measure, in place of offline reading.")
+@click.option("--stages", type=click.IntRange(1, 2), help="2: by way of Markdown; 1: at once.  [default: 2]")
+@click.option("--judge-model", help="A model that scores each of the two stages and names the root cause.")
+@click.option("--max-cost", type=click.FloatRange(min=0), help="The most that this command may spend on models.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the documents and their readings.  [default: STORE/experiments/paper-METHOD]",
+)
+@json_option
+def paper(store_dir: Path, out: Path | None, as_json: bool, **plan: Any) -> None:
+    """Read made-up scans, faxes and photos of estimates, and report on each layout at each quality.
+
+    All 48 documents take about a quarter of an hour offline. The same command carries on where it stopped.
+    """
+    from pydantic_core import to_json
+
+    from pipelines.experiment_report import print_table
+    from pipelines.progress import progress_bar
+    from resources.paper_experiment import PaperExperiment
+    from resources.store import Store
+    from rowledger.evaluation.paper.matrix import table_of
+
+    given = {name: value for name, value in plan.items() if value != ()}
+    with progress_bar() as progress:
+        planned = PaperExperiment(Store(store_dir), given, progress, out)
+        try:
+            cells = planned.run()
+        finally:
+            if planned.usage.requests or planned.usage.cached_requests:
+                progress.note(f"Model: {planned.usage}.")
+    if as_json:
+        for cell in cells:
+            click.echo(to_json(cell))
+        return
+    print_table(table_of(cells))
+    click.echo(f"is_amount_perfect in {sum(cell.is_amount_perfect for cell in cells)} of {len(cells)} cells.")
+    click.echo(f"The documents and their readings: {planned.folder}")

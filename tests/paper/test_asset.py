@@ -5,12 +5,13 @@ import dagster as dg
 import pytest
 
 from assets import paper
-from rowledger.evaluation.paper import matrix
+from resources import paper_experiment
+from resources.store import Store
 from rowledger.evaluation.paper.matrix import Attempt
 from rowledger.records import Invoice
 
 
-def failed_checks(monkeypatch, spoil):
+def failed_checks(monkeypatch, store, spoil):
     """The reader is replaced by one that returns the truth, as `spoil` changes it."""
 
     def attempt(sample):
@@ -18,9 +19,10 @@ def failed_checks(monkeypatch, spoil):
         invoice = Invoice(document_id="d", tenant_id="", currency="JPY", tables=(), total=truth.total, tree=truth.tree)
         return spoil(Attempt(invoice, seconds=1))
 
-    monkeypatch.setattr(paper, "run_trials", partial(matrix.run_trials, attempt))
+    monkeypatch.setattr(paper_experiment, "attempt_offline", attempt)
     config = paper.PaperTrials(seeds=[1], layouts=["indented"], qualities=["clean"])
-    result = dg.materialize([paper.reading_scores], run_config=dg.RunConfig({"paper__reading_scores": config}))
+    run_config = dg.RunConfig({"paper__reading_scores": config})
+    result = dg.materialize([paper.reading_scores], run_config=run_config, resources={"store": store})
     return {check.check_name for check in result.get_asset_check_evaluations() if not check.passed}
 
 
@@ -39,5 +41,5 @@ MISSED = {"clean_and_rescanned_are_perfect", "enough_cells_are_perfect"}
         pytest.param(with_total, {*MISSED, "no_wrong_amount_is_proven"}, id="a silent miss"),
     ],
 )
-def test_each_check_fails_for_its_own_fault(font, monkeypatch, spoil, failed):
-    assert failed_checks(monkeypatch, spoil) == failed
+def test_each_check_fails_for_its_own_fault(font, monkeypatch, tmp_path, spoil, failed):
+    assert failed_checks(monkeypatch, Store(tmp_path), spoil) == failed

@@ -2,17 +2,12 @@
 
 import json
 from decimal import Decimal
-from functools import partial
 
 import pytest
 
 from rowledger.agents.calls import ClientOptions, Model, Price
 from rowledger.agents.client import ModelClient
 from rowledger.errors import InputError
-from rowledger.evaluation.paper.documents import Layout
-from rowledger.evaluation.paper.judge import attempt_vision
-from rowledger.evaluation.paper.matrix import cells_of, run_trials
-from rowledger.evaluation.paper.wear import Quality
 from rowledger.reading.paper import PaperOptions, read_paper
 from rowledger.reading.paper.vision import Vision
 from rowledger.tables import read_tables
@@ -121,25 +116,3 @@ def test_the_spending_cap_holds_and_is_named_as_the_cause(server, illegible):
         read(illegible, max_cost=Decimal("0.01"), prices=PRICES)
 
     assert not server.requests
-
-
-@pytest.mark.parametrize(
-    ("one", "two", "cause"),
-    [(True, True, "none"), (False, True, "stage one"), (True, False, "stage two"), (False, False, "both")],
-)
-def test_the_judge_names_the_stage_at_fault_and_sees_the_truth_for_stage_one_only(server, font, one, two, cause):
-    def answer(request):
-        if "# Markdown" not in request.text:
-            return MARKDOWN if "data:image" in request.text else bills()
-        is_faithful = one if "True contents" in request.text else two
-        return {"faults": [], "score": 100 if is_faithful else 40, "is_faithful": is_faithful}
-
-    server.script = answer
-    with ModelClient(ClientOptions(prices=PRICES)) as client:
-        attempt = partial(attempt_vision, options=PaperOptions(), model=MODEL, client=client, judge=MODEL)
-        (trial,) = run_trials(attempt, [1], [Layout.NUMBERED], [Quality.FAX])
-
-    (cell,) = cells_of([trial])
-    assert (cell.root_causes, cell.stage_one_score, cell.is_amount_perfect) == (cause, 100 if one else 40, False)
-    assert cell.cost == Decimal("0.002") * (trial.pages + 1)
-    assert "True contents" not in server.requests[-1].text

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from rowledger.agents.calls import CallError, Message, Model
 from rowledger.agents.client import ModelClient, Session
+from rowledger.agents.usage import Usage
 from rowledger.evaluation.paper.documents import Sample
 from rowledger.evaluation.paper.estimates import Estimate
 from rowledger.evaluation.paper.matrix import Attempt, Judgement
@@ -41,26 +42,38 @@ def judge_stages(truth: Estimate, markdown: str, bills: Bills, model: Model, ses
     true = TypeAdapter(Estimate).dump_json(truth, exclude_defaults=True).decode()
     one = verdict(_STAGE_ONE, f"# True contents\n{true}\nTotal: {truth.total}")
     two = verdict(_STAGE_TWO, f"# Tree\n{bills.model_dump_json()}")
-    return Judgement(one.score, two.score, _ROOT_CAUSES[one.is_faithful, two.is_faithful])
+    cause = _ROOT_CAUSES[one.is_faithful, two.is_faithful]
+    return Judgement(one.score, two.score, cause, tuple(one.faults), tuple(two.faults))
 
 
 def attempt_vision(
-    sample: Sample, *, options: PaperOptions, model: Model, client: ModelClient, judge: Model | None = None
+    sample: Sample,
+    *,
+    options: PaperOptions,
+    model: Model,
+    client: ModelClient,
+    usage: Usage,
+    judge: Model | None = None,
 ) -> Attempt:
-    """The model alone. Seconds and cost are those of its calls, without the judge's."""
-    session = client.session(options.max_seconds)
-    seen = judgement = None
+    """The model alone. Seconds and cost are those of its calls, without the judge's; `usage` counts both."""
+    session, judging = client.session(options.max_seconds), None
+    seen, judgement, failure = None, None, ""
     try:
         seen = read_with_vision(sample.data, options, model, session)
         if judge and seen.markdown:
-            judgement = judge_stages(sample.truth, seen.markdown, seen.bills, judge, client.session())
+            judging = client.session(options.max_seconds)
+            judgement = judge_stages(sample.truth, seen.markdown, seen.bills, judge, judging)
     except CallError as error:
         if error.failure.is_passing:
             raise  # An outage or the spending cap says nothing about the model.
+        failure = f"the {'judge' if judging else 'model'} failed ({error})"
+    finally:
+        usage.add([*session.calls, *(judging.calls if judging else ())])
     costs = [call.cost for call in session.calls if call.cost is not None]
     return Attempt(
         invoice=seen.invoices[0] if seen and len(seen.invoices) == 1 else None,
         seconds=sum(call.seconds for call in session.calls),
         cost=sum(costs, Decimal(0)) if len(costs) == len(session.calls) else None,
         judgement=judgement,
+        error=failure,
     )

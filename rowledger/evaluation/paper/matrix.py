@@ -1,13 +1,12 @@
 """The experiment: every layout at every quality, over several seeds."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import product
 from statistics import fmean, mean
 
-from rowledger.evaluation.paper.documents import Layout, Sample, make_sample
+from rowledger.evaluation.paper.documents import Layout, Sample
 from rowledger.evaluation.paper.scores import Score, score_invoice
 from rowledger.evaluation.paper.wear import Quality
 from rowledger.reading.paper.files import count_pages
@@ -15,7 +14,7 @@ from rowledger.reading.paper.options import PaperOptions
 from rowledger.reading.paper.worker import read_within_limits
 from rowledger.records import Invoice
 
-HELD_OUT_SEEDS = (201, 202, 203)
+HELD_OUT_SEEDS = (301, 302, 303)
 """Tune on seeds below 100, so that these go on measuring something."""
 
 
@@ -26,6 +25,8 @@ class Judgement:
     stage_one: int
     stage_two: int
     root_cause: str
+    stage_one_faults: tuple[str, ...] = ()
+    stage_two_faults: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +38,8 @@ class Attempt:
     cost: Decimal | None = Decimal(0)
     """None where the model's price is unknown."""
     judgement: Judgement | None = None
+    error: str = ""
+    """Why there is no invoice, or no judgement."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,23 +74,35 @@ class Cell:
     misread_facts: dict[str, int]
     """How many documents have an inexact vendor, date or number."""
 
+    def figures(self) -> dict[str, str]:
+        """As a table shows them."""
+        figures = {
+            "quality": self.quality.value,
+            "layout": self.layout.value,
+            "is_amount_perfect": "yes" if self.is_amount_perfect else "no",
+            "perfect": f"{self.perfect_documents} of {self.documents}",
+            "parents": f"{self.parent_accuracy:.2f}",
+            "wrong_proven": str(self.wrong_proven),
+            "unflagged": str(self.unflagged_misses),
+            "seconds": f"{self.seconds:.1f}",
+            "s/page": f"{self.seconds_per_page:.1f}",
+            "cost": "unknown" if self.cost is None else f"{self.cost:.4f}",
+        }
+        scores = {"stage_one": self.stage_one_score, "stage_two": self.stage_two_score}
+        judged = {name: "" if score is None else f"{score:.0f}" for name, score in scores.items()}
+        return figures | judged | {"root_causes": self.root_causes}
+
 
 def attempt_offline(sample: Sample) -> Attempt:
     """Seconds are the CPU's, which a busy machine distorts less than the clock's."""
     outcome = read_within_limits(sample.data, PaperOptions())
-    return Attempt(outcome.invoices[0] if len(outcome.invoices) == 1 else None, outcome.cpu_seconds)
+    invoice = outcome.invoices[0] if len(outcome.invoices) == 1 else None
+    return Attempt(invoice, outcome.cpu_seconds, error=outcome.error)
 
 
-def run_trials(
-    attempt: Callable[[Sample], Attempt] = attempt_offline,
-    seeds: Sequence[int] = HELD_OUT_SEEDS,
-    layouts: Iterable[Layout] = Layout,
-    qualities: Iterable[Quality] = Quality,
-) -> Iterator[Trial]:
-    for quality, layout, seed in product(qualities, layouts, seeds):
-        sample = make_sample(layout, quality, seed)
-        made = attempt(sample)
-        yield Trial(layout, quality, seed, count_pages(sample.data), made, score_invoice(sample.truth, made.invoice))
+def trial_of(layout: Layout, quality: Quality, seed: int, sample: Sample, attempt: Attempt) -> Trial:
+    score = score_invoice(sample.truth, attempt.invoice)
+    return Trial(layout, quality, seed, count_pages(sample.data), attempt, score)
 
 
 def cells_of(trials: Iterable[Trial]) -> list[Cell]:
@@ -95,6 +110,12 @@ def cells_of(trials: Iterable[Trial]) -> list[Cell]:
     for trial in trials:
         groups.setdefault((trial.layout, trial.quality), []).append(trial)
     return [_cell(*key, own) for key, own in groups.items()]
+
+
+def table_of(cells: Sequence[Cell]) -> list[dict[str, str]]:
+    """The cells' figures, without the judge's columns if there was none."""
+    records = [cell.figures() for cell in cells]
+    return [{name: text for name, text in each.items() if any(other[name] for other in records)} for each in records]
 
 
 def _cell(layout: Layout, quality: Quality, trials: list[Trial]) -> Cell:

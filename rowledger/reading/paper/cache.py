@@ -17,7 +17,7 @@ def cached_outcome(data: bytes, options: PaperOptions) -> Outcome:
     if options.cache_dir is None:
         return read_within_limits(data, options)
     settings = options.model_dump_json(include={"max_pages", "currency", "date_order"})
-    key = hashlib.sha256(f"{_code_digest()} {has_ocr()} {settings} ".encode() + data).hexdigest()
+    key = hashlib.sha256(f"{code_digest()} {has_ocr()} {settings} ".encode() + data).hexdigest()
     path = options.cache_dir / f"{key}.json"
     with suppress(FileNotFoundError, ValidationError):
         return Outcome.model_validate_json(path.read_bytes())
@@ -30,7 +30,7 @@ def cached_outcome(data: bytes, options: PaperOptions) -> Outcome:
 
 
 @cache
-def _code_digest() -> str:
+def code_digest() -> str:
     """A better reader must not be answered from an older one's results."""
     package = Path(__file__).parents[2]
     sources = [

@@ -1,0 +1,137 @@
+"""Reads made-up documents with a store's settings and reply cache. It changes nothing of the store's dataset.
+
+documents/       each document, as it was read
+trials/          each document's true tree, reading and score
+vision/          each stage's output, by the document's SHA-256
+summary.jsonl    each cell's figures
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
+
+from resources.experiment_folder import write_records
+from resources.files import remove
+from resources.models import reply_cache
+from resources.run import Progress
+from resources.settings import load_settings
+from resources.store import Store
+from rowledger.agents.calls import CallError, Options
+from rowledger.agents.client import ModelClient
+from rowledger.agents.usage import Usage
+from rowledger.errors import RowledgerError
+from rowledger.evaluation.paper.documents import Layout, Sample, make_sample
+from rowledger.evaluation.paper.estimates import Estimate
+from rowledger.evaluation.paper.judge import attempt_vision
+from rowledger.evaluation.paper.matrix import HELD_OUT_SEEDS, Attempt, Cell, Trial, attempt_offline, cells_of, trial_of
+from rowledger.evaluation.paper.wear import Quality
+from rowledger.reading.paper import PaperOptions
+from rowledger.reading.paper.cache import code_digest
+from rowledger.reading.paper.offline import has_ocr
+
+
+class _Plan(Options):
+    seeds: tuple[int, ...] = Field(HELD_OUT_SEEDS, min_length=1)
+    layouts: tuple[Layout, ...] = Field(tuple(Layout), min_length=1)
+    qualities: tuple[Quality, ...] = Field(tuple(Quality), min_length=1)
+    model: str | None = Field(None, min_length=1)
+    stages: Literal[1, 2] | None = None
+    judge_model: str | None = Field(None, min_length=1)
+    max_cost: float | None = Field(None, ge=0)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if not self.model and (self.stages or self.judge_model):
+            raise RowledgerError("stages and a judge belong to the vision path: name a model too")
+        if self.judge_model and self.stages == 1:
+            raise RowledgerError("the judge compares two stages, so it cannot judge the one-stage variant")
+        return self
+
+
+class PaperExperiment:
+    """Offline trials are kept until the reader or the document changes. A model's come back from the reply cache."""
+
+    def __init__(self, store: Store, plan: dict[str, object], progress: Progress, out: Path | None = None) -> None:
+        try:
+            self._plan = _Plan.model_validate(plan)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise RowledgerError(f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}") from None
+        self._store, self._progress, self._stages = store, progress, self._plan.stages or 2
+        model, cap = self._plan.model, self._plan.max_cost
+        self._settings = load_settings(store.settings_file, {} if cap is None else {"models": {"max_cost": cap}})
+        method = f"{re.sub(r'[^A-Za-z0-9.+-]+', '_', model)[:100]}-{self._stages}" if model else "offline"
+        self.folder = out or store.experiments_dir / f"paper-{method}"
+        self.usage = Usage()
+
+    def run(self) -> list[Cell]:
+        if not has_ocr():
+            raise RowledgerError("the paper experiment needs the ocr extra: install rowledger[ocr]")
+        with ExitStack() as stack:
+            attempt = self._with_model(stack, self._plan.model) if self._plan.model else attempt_offline
+            stack.enter_context(self._store.locked(name="experiment"))
+            # A summary of other trials must not outlive a run that stops early.
+            remove(self.folder / "summary.jsonl")
+            try:
+                cells = cells_of(self._trials(attempt))
+            except CallError as error:
+                raise RowledgerError(
+                    f"the experiment stopped ({error}); run it again to carry on, which pays for no reply twice"
+                ) from None
+            write_records(self.folder / "summary.jsonl", cells)
+        return cells
+
+    def _with_model(self, stack: ExitStack, name: str) -> Callable[[Sample], Attempt]:
+        models, paper, judge = self._settings.models, self._settings.reading.paper, self._plan.judge_model
+        client = stack.enter_context(ModelClient(models, reply_cache(self._store)))
+        for each in filter(None, (name, judge)):
+            client.require_price(each)
+        return partial(
+            attempt_vision,
+            options=PaperOptions(cache_dir=self.folder, vision_stages=self._stages, max_seconds=paper.max_seconds),
+            # The effort that the store reads paper with, if this is its model.
+            model=paper.vision_model if paper.vision_model and paper.vision_model.name == name else models.named(name),
+            client=client,
+            judge=models.named(judge) if judge else None,
+            usage=self.usage,
+        )
+
+    def _trials(self, attempt: Callable[[Sample], Attempt]) -> Iterator[Trial]:
+        plan = self._plan
+        due = list(dict.fromkeys(product(plan.qualities, plan.layouts, plan.seeds)))
+        self._progress.start("Reading", len(due))
+        (self.folder / "documents").mkdir(parents=True, exist_ok=True)
+        for quality, layout, seed in due:
+            sample = make_sample(layout, quality, seed)
+            (self.folder / "documents" / sample.name).write_bytes(sample.data)
+            file = self.folder / "trials" / f"{Path(sample.name).stem}.json"
+            key = hashlib.sha256(f"{plan.model} {code_digest()} ".encode() + sample.data).hexdigest()
+            made = None if plan.model else _kept_attempt(file, key)
+            trial = trial_of(layout, quality, seed, sample, made or attempt(sample))
+            write_records(file, [_Kept(key, sample.truth, trial)])
+            if trial.attempt.error:
+                self._progress.note(f"{sample.name}: {trial.attempt.error}")
+            self._progress.advance(1)
+            yield trial
+
+
+@dataclass(frozen=True, slots=True)
+class _Kept:
+    key: str
+    truth: Estimate
+    trial: Trial
+
+
+def _kept_attempt(file: Path, key: str) -> Attempt | None:
+    with suppress(FileNotFoundError, ValidationError):
+        kept = TypeAdapter(_Kept).validate_json(file.read_bytes())
+        return kept.trial.attempt if kept.key == key else None
+    return None
