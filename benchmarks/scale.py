@@ -16,8 +16,9 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ import click
 from resources.store import Store
 
 SUITES = Path(__file__).resolve().parents[2] / "shared" / "bench"
+TAX_RATES = [Decimal("0.2"), Decimal("0.0795"), Decimal("0.06")]
 Case = tuple[dict[str, Any], list[dict[str, str]]]
 
 one_tenant_option = click.option("--one-tenant", is_flag=True, help="Put every invoice in the same tenant.")
@@ -55,30 +57,47 @@ def read_suite(name: str) -> list[Case]:
 
 
 def corpus(size: int, *, one_tenant: bool = False) -> Iterator[Case]:
-    """Copies, under new tenants, of 600 invoices: 300 of `japanese` and 300 of `spend`, tenant by tenant.
-
-    Each copy multiplies the amounts of the invoices that are booked net. The others' are tied together by tax
-    rounding and stay; tenants share no work, so a copy costs what its original does.
-    """
+    """Copies of the first 600 invoices of `spend` by tenant, each under new tenants and with amounts of its own."""
+    gold = defaultdict(dict)
     with (SUITES / "spend" / "gold.jsonl").open(encoding="utf-8") as file:
-        booked_net = {line["document_id"] for line in map(json.loads, file) if "net" in line["tags"]}
-    suites = {name: sorted(read_suite(name), key=lambda case: case[0]["tenant_id"]) for name in ("japanese", "spend")}
-    copies = ((number, case) for number in count(1) for cases in suites.values() for case in cases[:300])
-    for number, (invoice, lines) in islice(copies, size):
-        if invoice["document_id"] in booked_net:
-            invoice, lines = json.loads(json.dumps(invoice)), [dict(line) for line in lines]
-            for row in (row for table in invoice["tables"] for row in table["rows"]):
-                row[:] = [multiplied(cell, number) for cell in row]
-            for line in lines:
-                line["amount"] = str(Decimal(line["amount"]) * number)
+        for line in map(json.loads, file):
+            gold[line["document_id"]][str(line["journal_idx"])] = line
+    originals = sorted(read_suite("spend"), key=lambda case: case[0]["tenant_id"])[:600]
+    for number, case in islice(((number, case) for number in count(1) for case in originals), size):
+        invoice, lines = repriced(case, gold[case[0]["document_id"]], 1 + Decimal(number) / 100)
         own = {"document_id": f"{invoice['document_id']}-{number}"}
         tenant_id = "all" if one_tenant else f"{invoice['tenant_id']}-{number}"
         yield invoice | own | {"tenant_id": tenant_id}, [line | own for line in lines]
 
 
-def multiplied(cell: str, factor: int) -> str:
-    match = re.fullmatch(r"([-(£$]*)([\d,]+\.\d\d)(\)?)", cell)
-    return f"{match[1]}{Decimal(match[2].replace(',', '')) * factor:,}{match[3]}" if match else cell
+def repriced(case: Case, gold: dict[str, Any], factor: Decimal) -> Case:
+    """Multiply each row, then add up and book the invoice again as its original was."""
+    invoice, lines = deepcopy(case)
+    *items, subtotal, tax, total = (row for table in invoice["tables"] for row in table["rows"])
+    rate = min(TAX_RATES, key=lambda rate: abs(amount_of(subtotal) * rate - amount_of(tax)))
+    for row in items:
+        set_amount(row, amount_of(row) * factor)
+    set_amount(subtotal, sum(map(amount_of, items)))
+    set_amount(tax, amount_of(subtotal) * rate)
+    set_amount(total, amount_of(subtotal) + amount_of(tax))
+    for line in lines:
+        truth = gold[line["journal_idx"]]
+        nets = [amount_of(invoice["tables"][key["table_idx"]]["rows"][key["row_idx"]]) for key in truth["label"]]
+        taxed = [] if "net" in truth["tags"] else nets if "gross_per_row" in truth["tags"] else [sum(nets)]
+        line["amount"] = str(sum(nets) + sum(in_cents(net * rate) for net in taxed))
+    return invoice, lines
+
+
+def amount_of(row: list[str]) -> Decimal:
+    return Decimal(re.sub(r"[^\d.]", "", row[-1])) * (-1 if row[-1].startswith(("-", "(")) else 1)
+
+
+def set_amount(row: list[str], amount: Decimal) -> None:
+    row[-1] = re.sub(r"[\d,.]+", f"{abs(in_cents(amount)):,}", row[-1])
+
+
+def in_cents(amount: Decimal) -> Decimal:
+    return amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
 
 
 def write(folder: Path, cases: Iterable[Case]) -> Path:
