@@ -22,7 +22,7 @@ def apportioned_lines(pool: Pool, answer: Answer) -> set[int]:
             by_account.setdefault(lines[chosen.line].account_item_name, []).append(chosen.line)
     found: set[int] = set()
     for group in by_account.values():
-        for row in spare[: _MOST_TRIES // len(by_account)]:
+        for row in spare[: _MOST_TRIES // len(by_account) // (1 + len(group) // 8)]:
             for shares in _shares_of(pool, row, [line for line in group if line not in found]):
                 if len({lines[line].section_name for line in shares}) > 1:
                     found.update(shares)

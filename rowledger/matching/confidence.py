@@ -35,10 +35,12 @@ def rival_odds(pool: Pool, answer: Answer, rivals: Rivals, *, is_ordered: bool) 
     return against
 
 
-def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Doubt]) -> dict[int, float]:
-    """The probability that each linked row is in its right line."""
+def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Doubt]) -> tuple[dict[int, float], float]:
+    """The probability that each linked row is in its right line, and that the journal follows the invoice."""
     plain = rival_odds(pool, answer, rivals, is_ordered=False)
-    ordered, found = _ordered_share(pool, answer, plain), {}
+    # A line whose rivals were not looked for may tie too.
+    searched = [each for each in answer if each.line not in rivals.unsearched]
+    ordered, found = _ordered_share(pool, searched, plain), {}
     against = rival_odds(pool, answer, rivals, is_ordered=True) if ordered > 0.001 else plain
     for chosen in answer:
         doubt = doubts.get(chosen.line)
@@ -47,7 +49,7 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
             if doubt:
                 unrivalled = (unrivalled + doubt.odds * float(doubt.shares[row])) / (1 + doubt.odds)
             found[row] = round(unrivalled, 4)
-    return found
+    return found, ordered
 
 
 def _ordered_share(pool: Pool, answer: Answer, against: dict[int, float]) -> float:

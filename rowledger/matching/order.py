@@ -13,7 +13,14 @@ def order_evidence(first_rows: Sequence[int]) -> float:
     count = len(first_rows)
     if count < 2:
         return 0.0
-    return math.lgamma(count + 1) + (count - len(in_order(first_rows))) * math.log(_MISPLACED / count)
+    # Every rival is weighed here, and only the length of the run is needed.
+    ends = [first_rows[0]]
+    for row in first_rows:
+        if row > ends[-1]:
+            ends.append(row)
+        else:
+            ends[bisect_left(ends, row)] = row
+    return math.lgamma(count + 1) + (count - len(ends)) * math.log(_MISPLACED / count)
 
 
 def lines_from_order(first_rows: Sequence[int], log_odds: float) -> float:

@@ -18,6 +18,8 @@ CUTOFF = 8.0
 _SMALL = 7
 _CHAIN_LINES = 5
 _CHAIN_STEPS = 40
+_LINES_PER_SET = 150
+"""Weighing the order of this many lines is about as much work as adding up one set."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +89,7 @@ class Rivals:
             for each in key:
                 changed[each.line] = each
             by_order = self._pool.order_score(changed) - self._order
+            self._pool.checked += len(changed) // _LINES_PER_SET
         if gain + max(bonus, 0) + max(by_order, 0) > -CUTOFF:
             self._changes[key] = Change(key, gain + by_order, gain + bonus + by_order, by_order)
 
@@ -147,6 +150,9 @@ class Rivals:
         return self._merits[candidate]
 
     def _find_chains(self, chosen: Candidate) -> None:
+        if self._pool.checked > 1.5 * self._work_limit:
+            self.unsearched.add(chosen.line)
+            return
         self._steps = 0
         if chosen.rows:
             self.consider([self._pool.unexplained[chosen.line]])

@@ -17,6 +17,8 @@ _EXPLAINED = 0.2
 _MERGING = [idx for idx, habit in enumerate(HABITS) if habit is not Habit.ONE_TO_ONE]
 _ENOUGH = 3
 """Where more sums than this turn up in one search, the less likely ones are accidents."""
+_MOST_GROUPS = 20_000
+"""Groups tried for all of an invoice's lines under one conversion."""
 _SEARCH_COST = 8
 """One search is about as much work as adding up this many sets."""
 
@@ -32,24 +34,29 @@ class Search:
         self._members = np.zeros((len(self._groups), pool.item_count), dtype=np.int64)
         for members, rows in zip(self._members, self._groups.values(), strict=True):
             members[rows] = 1
-        self._group_sums: dict[Conversion, tuple[Ints, Ints]] = {}
+        self._firsts = np.array([rows[0] for rows in self._groups.values()])
+        self._group_sums: dict[Conversion, list[Ints]] = {}
 
     def try_groups(self, lines: Sequence[int], *, is_thorough: bool) -> None:
         """Try single rows and natural groups; if thorough, also under rare rules and with a remainder."""
         pool, masks = self._pool, list(self._groups)
+        most = min(400, _MOST_GROUPS // len(pool.lines))
         for line in lines:
             for conversion in self._conversions(line, 0.0 if is_thorough else 0.01):
                 if conversion not in self._group_sums:
                     ticks, play = self.ticks(conversion)
-                    self._group_sums[conversion] = self._members @ ticks, self._members @ play
-                sums, play = self._group_sums[conversion]
-                window = play + TICKS
-                if is_thorough:
                     units = np.array(conversion.unit_play[: pool.item_count])
-                    window = self._members @ units + TICKS * (1 + pool.verifier.remainder_limit)
+                    self._group_sums[conversion] = [self._members @ each for each in (ticks, play, units)]
+                sums, play, units = self._group_sums[conversion]
+                window = units + TICKS * (1 + pool.verifier.remainder_limit) if is_thorough else play + TICKS
                 gaps = np.abs(sums - pool.verifier.amounts[line] * TICKS)
                 near = np.flatnonzero(gaps <= window)
-                for group in near[np.argsort(gaps[near], kind="stable")][:400].tolist():
+                if len(near) > most:
+                    # Of many equal rows, a line tries the likeliest, then those near its own place: all get a turn.
+                    firsts = self._firsts[near]
+                    places = np.abs(firsts / pool.item_count - line / len(pool.lines))
+                    near = near[np.lexsort((places, -pool.weights.log[0, firsts, line].round(6)))]
+                for group in near[np.argsort(gaps[near], kind="stable")][:most].tolist():
                     pool.add(line, masks[group])
 
     def try_sums(self, line: int, answer: Answer, *, is_thorough: bool, taken: int = 0) -> None:

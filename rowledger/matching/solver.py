@@ -19,6 +19,8 @@ from rowledger.results import Labelled, LineResult, Reason, Status
 
 MOST_ROWS = 3_000
 MOST_LINES = 1_000
+MOST_PAIRS = 1_000_000
+"""Rows times lines, which sets the memory that an invoice needs."""
 LARGEST_AMOUNT = Decimal(10) ** 13
 """With three decimals and `TICKS`, sums of this size still fit in 64 bits."""
 
@@ -84,7 +86,8 @@ def _refusal(document: Document) -> Reason | None:
         return Reason.NO_ROWS
     printed = sum(max(abs(row.amount or Decimal(0)), abs(row.gross or Decimal(0))) for row in items)
     largest = max(printed, sum(abs(line.amount) for line in document.lines))
-    is_too_large = len(items) > MOST_ROWS or len(document.lines) > MOST_LINES or largest >= LARGEST_AMOUNT
+    rows, lines = len(items), len(document.lines)
+    is_too_large = rows > MOST_ROWS or lines > MOST_LINES or rows * lines > MOST_PAIRS or largest >= LARGEST_AMOUNT
     return Reason.TOO_LARGE if is_too_large else None
 
 

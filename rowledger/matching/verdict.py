@@ -19,9 +19,9 @@ _TIE_ODDS = 0.1
 def line_results(optimum: Optimum, rivals: Rivals, threshold: float, method: str) -> tuple[LineResult, ...]:
     """One result for each line."""
     pool, answer, verifier = optimum.pool, optimum.answer, optimum.pool.verifier
-    confidence = confidences(pool, answer, rivals, optimum.doubts)
+    confidence, ordered = confidences(pool, answer, rivals, optimum.doubts)
     apportioned = apportioned_lines(pool, answer)
-    others = _rivals_by_line(pool, rivals)
+    others = _rivals_by_line(pool, rivals, ordered)
     results = []
     for chosen in answer:
         line, is_decided = chosen.line, pool.pinned(chosen.line) is not None
@@ -80,13 +80,14 @@ def _why_ambiguous(rivals: tuple[Rival, ...], is_proven: bool, is_unsearched: bo
     return Reason.TIE if sum(rival.odds for rival in rivals) >= _TIE_ODDS else Reason.WEAK_EVIDENCE
 
 
-def _rivals_by_line(pool: Pool, rivals: Rivals) -> list[tuple[Rival, ...]]:
+def _rivals_by_line(pool: Pool, rivals: Rivals, ordered: float) -> list[tuple[Rival, ...]]:
     odds: list[dict[Candidate, float]] = [{} for _ in pool.lines]
     for change in rivals.changes:
+        with_order, without = (math.exp(min(change.log_odds - each, 20)) for each in (0, change.by_order))
+        value = round(ordered * with_order + (1 - ordered) * without, 4)
         for candidate in change.candidates:
             if candidate.rows and pool.verifier.lost_row not in candidate.rows:
-                likeliest = odds[candidate.line].get(candidate, 0.0)
-                odds[candidate.line][candidate] = max(likeliest, round(math.exp(min(change.log_odds, 20)), 4))
+                odds[candidate.line][candidate] = max(odds[candidate.line].get(candidate, 0.0), value)
     return [
         tuple(
             Rival(rows=tuple(pool.verifier.rows[row].key for row in candidate.rows), odds=value)

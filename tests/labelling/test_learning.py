@@ -1,3 +1,4 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -91,3 +92,20 @@ def test_the_back_test_scores_merged_lines_and_can_fail():
 def test_books_with_no_one_to_one_lines_give_no_back_test():
     documents = [month(number, 12)[0] for number in range(4)]
     assert back_test(documents, label_tenant(documents).labelled) == ()
+
+
+def test_the_totals_of_several_months_settle_what_no_month_can_alone():
+    staff = {f"{name}{other}": PEOPLE[name] for name in PEOPLE for other in "一二三四"}
+    months = [month(number, 75, people=staff) for number in range(1, 5)]
+    documents = [made for made, _ in months]
+    assert not any(rows(each, "accepted") for each in labelled(documents[0]))
+    assert [rows(each, "accepted") for each in labelled(*documents)] == months[0][1]
+
+
+def test_totals_that_no_column_explains_settle_nothing():
+    names = [f"{name}{other}" for name in PEOPLE for other in "一二三四五"]
+    rng = random.Random(0)
+    # Everyone is in another department each month, and no month has few enough rows to stand alone.
+    months = [month(n, 120, people={name: rng.choice("ABC") for name in names}) for n in range(1, 4)]
+    for result, (_, truth) in zip(label_tenant([made for made, _ in months]).labelled, months, strict=True):
+        assert all(set(rows(each, "accepted")) <= set(own) for each, own in zip(result.lines, truth, strict=True))

@@ -150,8 +150,31 @@ def test_shares_of_one_row_stay_unlinked():
 
 def test_an_invoice_past_the_limit_is_refused():
     assert labelled(document([100] * (MOST_ROWS + 1), [700]))[0].reason == "too_large"
+    assert labelled(document([100] * 2000, [400] * 501))[0].reason == "too_large"
 
 
 def test_the_threshold_decides_what_is_accepted():
     made = document([5000, 5000], [line(5000, "営業部"), line(5000, "総務部")])
     assert [each.status for each in labelled(made, threshold=0.4)] == ["accepted", "accepted"]
+
+
+def test_equal_rows_are_not_accepted_when_their_rivals_outrun_the_work_limit(monkeypatch):
+    monkeypatch.setattr("rowledger.matching.optimum.WORK_LIMIT", 0)
+    monkeypatch.setattr("rowledger.matching.search._MOST_GROUPS", 600)
+    results = labelled(document([5000] * 60, [5000] * 60))
+    assert {each.reason for each in results} == {"tie", "work_limit"}
+
+
+def test_equal_rows_are_no_evidence_that_the_journal_is_in_order():
+    results = labelled(document([9816] * 11, [9816] * 11))
+    assert {(each.reason, each.links) for each in results} == {("tie", ())}
+
+
+def test_a_section_that_was_left_out_is_recognised():
+    rng = random.Random(1)
+    billed = [
+        ("用紙", site, rng.randrange(10, 90) * 100) for site in ("東京", "大阪", "福岡", "仙台") for _ in range(6)
+    ]
+    kept = [idx for idx, (_, site, _) in enumerate(billed) if site != "大阪"]
+    made = document(billed, [sum(billed[idx][2] for idx in kept)], header=("品名", "納品先", "金額"))
+    assert rows(labelled(made)[0]) == kept
