@@ -8,43 +8,25 @@ python benchmarks/scale.py drift                  twelve monthly increments agai
 
 import csv
 import json
-import os
 import re
-import subprocess
-import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 import click
+from measuring import ROWLEDGER, SUITES, Measure, measure
 
 from resources.store import Store
 
-SUITES = Path(__file__).resolve().parents[2] / "shared" / "bench"
 TAX_RATES = [Decimal("0.2"), Decimal("0.0795"), Decimal("0.06")]
 Case = tuple[dict[str, Any], list[dict[str, str]]]
 
 one_tenant_option = click.option("--one-tenant", is_flag=True, help="Put every invoice in the same tenant.")
-
-
-@dataclass(frozen=True)
-class Measure:
-    """`cpu` includes local workers; `megabytes` is the peak of the largest process."""
-
-    cpu: float
-    wall: float
-    megabytes: float
-    solved: str
-
-    def __str__(self) -> str:
-        return f"{self.cpu:8.1f} CPU s {self.wall:8.1f} s {self.megabytes:6.0f} MB  {self.solved}"
 
 
 def read_suite(name: str) -> list[Case]:
@@ -114,16 +96,11 @@ def write(folder: Path, cases: Iterable[Case]) -> Path:
 
 
 def run(folder: Path, store: Path, *options: str) -> Measure:
-    command = [sys.executable, "-m", "pipelines", "run", str(folder), "--store", str(store), *options]
-    started = time.monotonic()
-    with tempfile.TemporaryFile("w+") as output:
-        _, status, usage = os.wait4(subprocess.Popen(command, stdout=output, stderr=output).pid, 0)
-        output.seek(0)
-        text = output.read()
-    if status or not (solved := re.search(r"Solved.*", text)):
-        raise click.ClickException(text)
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Measure(usage.ru_utime + usage.ru_stime, time.monotonic() - started, megabytes, solved[0])
+    return measure(*ROWLEDGER, "run", folder, "--store", store, *options)
+
+
+def cost(of: Measure) -> str:
+    return f"{of.cpu:8.1f} CPU s {of.wall:8.1f} s {of.megabytes:6.0f} MB  {re.findall('Solved.*', of.output)[0]}"
 
 
 def links(store: Path) -> set[tuple[Any, ...]]:
@@ -152,12 +129,12 @@ def size(root: Path, sizes: tuple[int, ...], one_tenant: bool) -> None:
     before = None
     for invoices in sizes:
         store = root / f"store-{invoices}"
-        measure = run(write(root / "in", corpus(invoices, one_tenant=one_tenant)), store)
+        first = run(write(root / "in", corpus(invoices, one_tenant=one_tenant)), store)
         disk = f"release {megabytes_in(store / 'releases'):.0f} MB, work {megabytes_in(store / 'work'):.0f} MB"
         click.echo(
-            f"{invoices:7,} {measure} {disk}" + (f"; {measure.cpu / before.cpu:.1f} × the CPU" if before else "")
+            f"{invoices:7,} {cost(first)} {disk}" + (f"; {first.cpu / before.cpu:.1f} × the CPU" if before else "")
         )
-        before = measure
+        before = first
 
 
 @main.command()
@@ -173,11 +150,11 @@ def rerun(root: Path, invoices: int, one_tenant: bool) -> None:
     )
     folder = write(root / "in", (case for case in cases if case[0]["document_id"] not in late))
     first = run(folder, root / "store")
-    click.echo(f"first     {first}")
+    click.echo(f"first     {cost(first)}")
     again = run(folder, root / "store")
-    click.echo(f"unchanged {again} {again.cpu / first.cpu:.1%} of the first")
+    click.echo(f"unchanged {cost(again)} {again.cpu / first.cpu:.1%} of the first")
     more = run(write(folder, cases), root / "store")
-    click.echo(f"1% new    {more} {more.cpu / first.cpu:.1%} of the first")
+    click.echo(f"1% new    {cost(more)} {more.cpu / first.cpu:.1%} of the first")
 
 
 @main.command()
@@ -192,9 +169,9 @@ def workers(root: Path, invoices: int, one_tenant: bool) -> None:
     measures = {"one": run(folder, root / "one"), "two": run(folder, root / "two", "--workers", "2")}
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         measures["dask"] = run(folder, root / "dask", "--dask-scheduler", cluster.scheduler_address)
-    for name, measure in measures.items():
+    for name, own in measures.items():
         is_same = len({Store(root / each).release().content_fingerprint for each in ("one", name)}) == 1
-        click.echo(f"{name:5}{measure} {measures['one'].wall / measure.wall:.2f} × as fast; identical: {is_same}")
+        click.echo(f"{name:5}{cost(own)} {measures['one'].wall / own.wall:.2f} × as fast; identical: {is_same}")
 
 
 @main.command()
