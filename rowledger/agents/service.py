@@ -28,8 +28,12 @@ class Endpoint(NamedTuple):
         if not url.startswith(("http://", "https://")):
             raise AccessError(f"the model service's address must start with http:// or https://, but is {url!r}")
         # Compatible servers that have the Responses route often ignore its schema.
-        has_responses = is_azure or f".{urlsplit(url).hostname}".endswith((".api.openai.com", ".openai.azure.com"))
-        return cls(url, options.api if options.api != "auto" else "responses" if has_responses else "chat", is_azure)
+        usual = "responses" if is_azure or _is_openais(url) else "chat"
+        return cls(url, usual if options.api == "auto" else options.api, is_azure)
+
+
+def _is_openais(url: str) -> bool:
+    return f".{urlsplit(url).hostname}".endswith((".api.openai.com", ".openai.azure.com"))
 
 
 class Service:
@@ -41,6 +45,7 @@ class Service:
         self._sdk = self._connect(retries)
         route = self._sdk.chat.completions if endpoint.api == "chat" else self._sdk.responses
         self._create = route.with_raw_response.create
+        self._takes_max_tokens = endpoint.api == "chat" and not (endpoint.is_azure or _is_openais(endpoint.url))
         self._stopped: str | None = None
         self._lock = threading.Lock()
         self._loop = asyncio.new_event_loop()
@@ -81,9 +86,7 @@ class Service:
 
         try:
             async with asyncio.timeout(seconds):
-                # As extra_body, the request skips the SDK's slow walk over its typed parameters.
-                turns = "messages" if self._endpoint.api == "chat" else "input"
-                return str((await self._create(model=body["model"], extra_body=body, **{turns: []})).text)
+                return await self._post_limited(body)
         except (TimeoutError, openai.APITimeoutError):
             raise CallError(Failure.TIMEOUT, "no reply in the time allowed") from None
         except openai.APIConnectionError as error:
@@ -101,6 +104,25 @@ class Service:
             failure = failure or (Failure.SERVER_ERROR if status >= 500 else Failure.BAD_REQUEST)
             said = error.body.get("message") if isinstance(error.body, dict) else error.body
             raise CallError(failure, f"HTTP {status}: {str(said)[:300]!r}") from None
+
+    async def _post_limited(self, body: Json) -> str:
+        """Ollama reads the limit only by its older name, which a gateway to OpenAI refuses."""
+        import openai
+
+        if self._takes_max_tokens:
+            try:
+                return await self._post(body | {"max_tokens": body["max_completion_tokens"]})
+            except openai.BadRequestError as error:
+                if "max_tokens" not in error.message:
+                    raise
+        text = await self._post(body)
+        self._takes_max_tokens = False
+        return text
+
+    async def _post(self, body: Json) -> str:
+        # As extra_body, the request skips the SDK's slow walk over its typed parameters.
+        turns = "messages" if self._endpoint.api == "chat" else "input"
+        return str((await self._create(model=body["model"], extra_body=body, **{turns: []})).text)
 
     def _connect(self, retries: int) -> Any:
         import openai

@@ -77,6 +77,15 @@ def test_each_fault_has_its_name(model_server, api, say, failure, requests):
     assert (caught.value.failure, len(model_server.requests)) == (failure, requests)
 
 
+def test_a_compatible_server_gets_the_limit_by_both_names_until_it_refuses_the_older(model_server):
+    refusal = Say("Unsupported parameter: 'max_tokens' is not supported with this model.", status=400)
+    model_server.script = [{"count": 1}, refusal, {"count": 2}]
+    with ModelClient() as client:
+        assert [client.session().ask(MODEL, HELLO, Count).count for _ in range(3)] == [1, 2, 2]
+    limits = [(each.body["max_completion_tokens"], each.body.get("max_tokens")) for each in model_server.requests]
+    assert limits == [(100, 100), (100, 100), (100, None), (100, None)]
+
+
 def test_the_deadline_ends_the_retries_too(model_server):
     model_server.script = [Say(delay=60)]
     with ModelClient(ClientOptions(prices=PRICES)) as client, pytest.raises(CallError, match="timeout"):
