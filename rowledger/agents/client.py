@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
+from threading import Semaphore
 from typing import Any, Self, TypeVar
 
 from opentelemetry.trace import Span, StatusCode
@@ -65,9 +66,12 @@ class ModelClient:
         self.service.close()
         self._end_tracing()
 
-    def session(self, seconds: float = 180, *, sample: str = "") -> "Session":
-        """The calls for one invoice. Another `sample` gets a fresh reply to a request that is in the cache."""
-        return Session(self, time.monotonic() + seconds, sample)
+    def session(self, seconds: float = 180, *, sample: str = "", slots: Semaphore | None = None) -> "Session":
+        """The calls for one invoice. Another `sample` gets a fresh reply to a request that is in the cache.
+
+        Each request takes one of `slots` while it is in flight.
+        """
+        return Session(self, seconds, sample, slots or Semaphore())
 
     def require_price(self, name: str) -> None:
         """A cap cannot be kept for a model whose cost is unknown."""
@@ -96,15 +100,20 @@ class ModelClient:
 class Session:
     """Calls under one deadline. Each raises CallError if it gives nothing usable, and is in `calls` either way."""
 
-    def __init__(self, client: ModelClient, deadline: float, sample: str) -> None:
+    def __init__(self, client: ModelClient, seconds: float, sample: str, slots: Semaphore) -> None:
         self.client, self.sample = client, sample
         self.calls: list[Call] = []
         self.last_text = ""
-        self._deadline = deadline
+        self._allowed, self._slots, self._started = seconds, slots, time.monotonic()
+
+    @property
+    def seconds(self) -> float:
+        """The time used so far. The clock stands while a request waits for a slot."""
+        return time.monotonic() - self._started
 
     def seconds_left(self) -> float:
         """Raises CallError if there are none."""
-        if (left := self._deadline - time.monotonic()) <= 0:
+        if (left := self._allowed - self.seconds) <= 0:
             raise CallError(Failure.TIMEOUT, "the time for the invoice ran out")
         return left
 
@@ -122,18 +131,18 @@ class Session:
         self, model: Model, messages: Sequence[Message], schema: type[BaseModel] | None = None, *, role: str
     ) -> str:
         """A reply as text."""
-        client, started, self.last_text = self.client, time.monotonic(), ""
+        client, started, self.last_text = self.client, self.seconds, ""
         body = request_body(client.endpoint.api, model, messages, schema)
         with client.span(f"{role} {model.name}", "generation", role=role) as span:
             span.set_attributes({"gen_ai.operation.name": "chat", "gen_ai.request.model": model.name})
             cached = client.cache.get(body, self.sample)
             try:
-                reply = cached or self._pay_for(body, model, messages)
+                reply = cached or self._in_turn(body, model, messages)
             except CallError as error:
                 if error.failure is not Failure.SPENDING_CAP:
                     free: Any = dict.fromkeys(("input_tokens", "output_tokens", "cost"), 0)
                     facts = {"failure": error.failure, **(free if error.failure in _UNBILLED else {})}
-                    self.calls.append(Call(role=role, model=model.name, seconds=time.monotonic() - started, **facts))
+                    self.calls.append(Call(role=role, model=model.name, seconds=self.seconds - started, **facts))
                 raise
             call = Call(
                 role=role,
@@ -142,7 +151,7 @@ class Session:
                 output_tokens=reply.tokens[1] if reply.tokens else None,
                 discounted_tokens=reply.tokens[2] if reply.tokens else 0,
                 cost=self._cost(model, reply),
-                seconds=time.monotonic() - started,
+                seconds=self.seconds - started,
                 is_cached=cached is not None,
                 failure=reply.failure,
             )
@@ -155,6 +164,12 @@ class Session:
             if reply.failure:
                 raise CallError(reply.failure, reply.text[:300])
             return reply.text
+
+    def _in_turn(self, body: Json, model: Model, messages: Sequence[Message]) -> Reply:
+        queued = time.monotonic()
+        with self._slots:
+            self._started += time.monotonic() - queued
+            return self._pay_for(body, model, messages)
 
     def _pay_for(self, body: Json, model: Model, messages: Sequence[Message]) -> Reply:
         client, most = self.client, self._most_cost(body, model, messages)

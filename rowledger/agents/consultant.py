@@ -1,10 +1,10 @@
 """Propose, validate, finalize, and vote: from questions to verified answers, many invoices at once."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import closing
+from threading import Semaphore
 from typing import Protocol, TypeVar
 
 from rowledger.agents.answers import Answer, Review, field_instructions
@@ -36,20 +36,22 @@ class Consultant:
     def __init__(self, client: ModelClient, method: Method, options: ModelOptions) -> None:
         self.method, self.options = method, options
         self.prompt = load_prompt(options.prompt)
-        self._client = client
+        self._client, self._slots = client, Semaphore(options.parallel)
         self._command = choose_command(options) if method.proposer == "agent" else None
         for name in filter(None, (options.model, options.validator_model, options.finalizer_model)):
             client.require_price(name)
 
     def ask_all(self, questions: Iterable[tuple[K, Question]], sample: str = "") -> Iterator[tuple[K, Transcript]]:
         """Transcripts as they finish, each with its question's key. Only a few questions are taken ahead."""
-        width = min(self.options.parallel, self.options.sandbox.parallel) if self._command else self.options.parallel
+        options = self.options
+        # The spare threads have a request ready for each slot that comes free, while others verify their replies.
+        width = min(options.parallel, options.sandbox.parallel) if self._command else 2 * options.parallel - 1
         pending: dict[Future[Transcript], K] = {}
         pool = ThreadPoolExecutor(width, "rowledger-invoice")
         try:
             for key, question in questions:
                 pending[pool.submit(self.ask, question, sample)] = key
-                if len(pending) >= 3 * width:
+                if len(pending) >= 2 * width:
                     for future in wait(pending, return_when=FIRST_COMPLETED).done:
                         yield pending.pop(future), future.result()
             for future in as_completed(pending):
@@ -59,8 +61,8 @@ class Consultant:
 
     def ask(self, question: Question, sample: str = "") -> Transcript:
         """Raises only AccessError; any other fault is in the transcript. Another `sample` gets fresh replies."""
-        invoice, started = question.document.invoice, time.monotonic()
-        session = self._client.session(self.options.invoice_seconds)
+        invoice = question.document.invoice
+        session = self._client.session(self.options.invoice_seconds, slots=self._slots)
         ballots: list[Validator] = []
         steps: list[Step] = []
         error = None
@@ -84,7 +86,7 @@ class Consultant:
             detail=error.detail if error else "",
             steps=tuple(steps),
             calls=tuple(session.calls),
-            seconds=time.monotonic() - started,
+            seconds=session.seconds,
         )
 
     def _converse(self, question: Question, session: Session, validator: Validator, steps: list[Step]) -> None:

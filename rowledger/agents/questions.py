@@ -1,11 +1,12 @@
 """What a model is asked about one invoice."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
+
+from pydantic_core import to_json
 
 from rowledger.agents.options import Method
 from rowledger.documents import Document
@@ -73,7 +74,7 @@ class Question:
 
 
 def compact(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return to_json(value).decode()
 
 
 class History:

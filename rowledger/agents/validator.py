@@ -15,6 +15,7 @@ class Validator:
     def __init__(self, question: Question) -> None:
         self._question = question
         self._verifier = Verifier(question.document)
+        self._places = {each.journal_idx: idx for idx, each in enumerate(question.document.lines)}
         self.sound: dict[int, Rows] = {}
         self.refused: dict[int, Rows] = {}
         """The last rows given for each line that has no sound answer."""
@@ -65,13 +66,14 @@ class Validator:
             return f"rows {compact(taken)} are settled in other lines"
         if rows and (missing := [row for row in question.settled_in(line) if row not in rows]):
             return f"its settled rows {compact(missing)} are missing"
-        if not rows or verifier.verify(line, rows):
+        # The proof is written out later, and only for the links that are kept.
+        if not rows or verifier.fits(self._places[line], sorted(verifier.position[row] for row in rows)):
             return None
         return self._difference(line, rows)
 
     def _difference(self, line: int, rows: Rows) -> str:
         verifier = self._verifier
-        booked = next(each.amount for each in verifier.document.lines if each.journal_idx == line)
+        booked = verifier.document.lines[self._places[line]].amount
         total = sum((verifier.rows[verifier.position[row]].amount or Decimal(0) for row in rows), Decimal(0))
         taxed = [
             f"{total * (1 + rate / 100):,.{verifier.decimals}f} with {rate:f}% tax"

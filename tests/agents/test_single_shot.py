@@ -1,10 +1,15 @@
+import threading
 from datetime import date
 
 import pytest
 
 from pipelines.model_options import METHODS
-from rowledger.agents.answers import LineAnswer
-from rowledger.agents.options import Method
+from rowledger.agents.answers import Answer, LineAnswer
+from rowledger.agents.calls import Message
+from rowledger.agents.client import ModelClient
+from rowledger.agents.consultant import Consultant
+from rowledger.agents.options import Method, ModelOptions
+from rowledger.agents.questions import Question
 from rowledger.errors import RowledgerError
 from tests.agents.cases import answer, document, label, rows_of, taxed, tied
 from tests.agents.scripted import Say
@@ -135,6 +140,21 @@ def test_a_users_prompt_replaces_ours(model_server, tmp_path):
     file.write_text('instruction = "typo"')
     with pytest.raises(RowledgerError, match=r"mine\.toml: instructions: Field required"):
         label(taxed(), prompt=str(file))
+
+
+def test_requests_keep_to_parallel_and_waiting_for_a_turn_costs_an_invoice_no_time(model_server):
+    model_server.script = [Say(RIGHT, delay=0.3)]
+    options = ModelOptions(parallel=3)
+    with ModelClient(options) as client:
+        questions = [(number, Question(taxed(), (0, 1))) for number in range(8)]
+        transcripts = dict(Consultant(client, Method.LLM, options).ask_all(questions))
+        assert [len(transcripts[number].answers) for number in range(8)] == [2] * 8
+        assert model_server.most_in_flight <= 3
+
+        # The only slot comes free after the invoice's time would have run out.
+        model_server.script, slots = [RIGHT], threading.Semaphore(0)
+        threading.Timer(2.1, slots.release).start()
+        assert client.session(2, slots=slots).ask(options.named(None), [Message("user", "")], Answer).lines
 
 
 def test_the_command_line_offers_every_method():
