@@ -178,7 +178,8 @@ class Session:
         try:
             text = client.service.send(body, self.seconds_left())
             if (reply := _parse(client.endpoint.api, text)) is None:
-                raise CallError(Failure.NONSENSE, f"not a reply of the {client.endpoint.api} API: {text[:100]!r}")
+                # A proxy's sign-in page says nothing of the model, so the next run must ask again.
+                raise CallError(Failure.SERVER_ERROR, f"not a reply of the {client.endpoint.api} API: {text[:100]!r}")
             cost = self._cost(model, reply)
             if reply.failure is not Failure.SERVER_ERROR:
                 client.cache.put(body, self.sample, text)

@@ -22,14 +22,36 @@ class Endpoint(NamedTuple):
 
     @classmethod
     def from_environment(cls, options: ClientOptions) -> "Endpoint":
-        url, azure = os.environ.get("OPENAI_BASE_URL"), os.environ.get("AZURE_OPENAI_ENDPOINT")
+        url, azure = _variable("OPENAI_BASE_URL"), _variable("AZURE_OPENAI_ENDPOINT")
         is_azure = bool(azure and not url)
         url = (url or azure or _OPENAI).rstrip("/")
-        if not url.startswith(("http://", "https://")):
-            raise AccessError(f"the model service's address must start with http:// or https://, but is {url!r}")
+        if not _is_address(url):
+            name = "AZURE_OPENAI_ENDPOINT" if is_azure else "OPENAI_BASE_URL"
+            raise AccessError(f"{name} must be an address that starts with http:// or https://, but is {url!r}")
         # Compatible servers that have the Responses route often ignore its schema.
         usual = "responses" if is_azure or _is_openais(url) else "chat"
         return cls(url, usual if options.api == "auto" else options.api, is_azure)
+
+
+def _variable(name: str) -> str:
+    """A .env file that was saved on Windows leaves a carriage return at the end of each value."""
+    return os.environ.get(name, "").strip()
+
+
+def _credential(name: str) -> str:
+    """Checked here, since the HTTP library's complaint would quote it."""
+    value = _variable(name)
+    if not (value.isascii() and value.isprintable()):
+        raise AccessError(f"{name} holds a line break or a character outside ASCII, which no key has")
+    return value
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable())
+    except ValueError:
+        return False
 
 
 def _is_openais(url: str) -> bool:
@@ -128,11 +150,12 @@ class Service:
         import openai
 
         url, is_azure = self._endpoint.url, self._endpoint.is_azure
-        key = os.environ.get(self._key_variable, "").strip()
-        token = os.environ.get("AZURE_OPENAI_AD_TOKEN") if is_azure else None
+        key = _credential(self._key_variable)
+        token = _credential("AZURE_OPENAI_AD_TOKEN") if is_azure else None
         if not (key or token):
             raise AccessError(f"a model needs a key: set {self._key_variable} (to any text, if the server takes none)")
         common: dict[str, Any] = {"max_retries": retries, "timeout": openai.Timeout(None, connect=20)}
-        if is_azure and os.environ.get("OPENAI_API_VERSION"):
-            return openai.AsyncAzureOpenAI(azure_endpoint=url, api_key=key or None, **common)
+        if is_azure and (version := _variable("OPENAI_API_VERSION")):
+            credential: dict[str, Any] = {"api_key": key} if key else {"azure_ad_token": token}
+            return openai.AsyncAzureOpenAI(azure_endpoint=url, api_version=version, **credential, **common)
         return openai.AsyncOpenAI(base_url=f"{url}/openai/v1" if is_azure else url, api_key=key or token, **common)

@@ -63,8 +63,8 @@ def test_azures_variables_are_enough(model_server, monkeypatch, version, api, pa
         (Say("no", ending="refusal"), "refusal", 1),
         (Say('{"cou', ending="length"), "cut_off", 1),
         (Say("three, I think \ud800"), "nonsense", 1),
-        (Say(raw=b"<html>Sign in</html>"), "nonsense", 1),
-        (Say(raw=b"[1]"), "nonsense", 1),
+        (Say(raw=b"<html>Sign in</html>"), "server_error", 1),
+        (Say(raw=b"[1]"), "server_error", 1),
         (Say(status=400), "bad_request", 1),
         (Say(status=429), "rate_limit", 3),
         (Say(status=500), "server_error", 3),
@@ -110,6 +110,30 @@ def test_a_missing_key_is_named(model_server, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     with pytest.raises(AccessError, match="set OPENAI_API_KEY"):
         ModelClient()
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("OPENAI_API_KEY", "ｓｋ-secret"),
+        ("OPENAI_API_KEY", "sk-\nsecret"),
+        ("OPENAI_BASE_URL", "127.0.0.1/v1"),
+        ("OPENAI_BASE_URL", "http://127.0.0.1:port/v1"),
+        ("OPENAI_BASE_URL", "http://[127.0.0.1/v1"),
+    ],
+)
+def test_a_mistyped_variable_is_named_and_no_key_is_quoted(model_server, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(AccessError, match=name) as caught:
+        ModelClient()
+    assert "secret" not in str(caught.value)
+
+
+def test_variables_from_a_file_with_windows_line_ends_work(model_server, monkeypatch):
+    model_server.script = [{"count": 1}]
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{model_server.origin}/v1\r")
+    monkeypatch.setenv("OPENAI_API_KEY", "key\r")
+    assert (ask()[0], model_server.requests[0].headers["authorization"]) == (1, "Bearer key")
 
 
 def test_only_the_same_request_comes_from_the_cache(model_server, tmp_path):
