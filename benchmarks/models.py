@@ -30,6 +30,7 @@ from rowledger.agents.questions import Question, Rows
 from rowledger.agents.single_shot import opening
 from rowledger.evaluation.experiments.cases import Cases, Key, read_cases
 from rowledger.evaluation.experiments.grid import Configuration
+from rowledger.evaluation.experiments.report import score_answers
 from rowledger.evaluation.experiments.trials import Solved, Trial
 from rowledger.evaluation.metrics import score
 from rowledger.labelling import DEFAULT_THRESHOLD
@@ -145,9 +146,8 @@ def bounds(cases: Cases, keys: list[Key]) -> None:
         }
         for outcome in own.outcomes
     }
-    print(
-        f"{len(keys)} invoices\nmethod      the server says  requests  jaccard  precision  recall  wrong links accepted"
-    )
+    print(f"{len(keys)} invoices")
+    print("method      the server says  requests  answers  jaccard  precision  recall  wrong links accepted")
     _print_scores(own, "", cases)
     for method, says, labels in (
         (Method.SOLVER_LLM, "the gold", true),
@@ -168,7 +168,8 @@ def _print_scores(trial: Trial, says: str, cases: Cases) -> None:
     gold = [line for outcome in trial.outcomes for line in cases.gold[outcome.key]]
     proposed, accepted = score(results, gold), score(results, gold, accepted_only=True)
     print(
-        f"{trial.configuration.method:12}{says:15}{len(trial.calls):10}{proposed.jaccard or 0:9.3f}"
+        f"{trial.configuration.method:12}{says:15}{len(trial.calls):10}"
+        f"{score_answers(trial, cases).jaccard or 0:9.3f}{proposed.jaccard or 0:9.3f}"
         f"{accepted.precision or 0:11.4f}{accepted.recall or 0:8.3f}{accepted.predicted - accepted.right:22}",
         flush=True,
     )

@@ -17,13 +17,14 @@ def print_report(report: Report, *, as_json: bool) -> None:
         return
     click.echo(printable(report.title))
     print_table([each.figures() for each in report.summaries])
-    click.echo("Jaccard counts every proposed link; precision and recall count the accepted ones.")
+    click.echo("Answers is the Jaccard of all verified rows, and jaccard that of those the confidence rule kept.")
+    click.echo("Precision and recall count the accepted links.")
     click.echo("\nWrong lines in a trial, by cause")
     print_table([each.faults() for each in report.summaries])
     for each in report.summaries:
         if each.failures:
             counts = ", ".join(f"{failure} {count:.3g}" for failure, count in each.failures.items())
-            click.echo(printable(f"{each.configuration} failed on so many invoices in a trial: {counts}"))
+            click.echo(printable(f"{each.configuration}, failed invoices in a trial: {counts}"))
     if report.judgements:
         click.echo(f"\nThe judge on each configuration's worst invoice; {report.folder.judgements_file.name} has more")
         for _, judged in groupby(report.judgements, lambda each: each.configuration):

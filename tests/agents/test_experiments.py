@@ -11,6 +11,7 @@ from rowledger.agents.transcript import Transcript
 from rowledger.evaluation.experiments.cases import Cases, read_cases
 from rowledger.evaluation.experiments.causes import misses
 from rowledger.evaluation.experiments.grid import Configuration
+from rowledger.evaluation.experiments.report import summarise
 from rowledger.evaluation.experiments.trials import Outcome, Trial
 from rowledger.evaluation.metrics import GoldLine
 from tests.agents import cases as small
@@ -192,6 +193,19 @@ def test_other_rows_of_the_same_sum_are_a_tie(model_server):
     result, transcript, _ = small.label(small.tied())
     assert causes(small.tied(), result, transcript, 1, [3, 4]) == ["tie"]
     assert causes(small.tied(), result, transcript, 1, [1, 2]) == []
+
+
+def test_a_right_answer_that_the_solver_does_not_believe_still_counts_for_the_model(model_server):
+    kits = {f"Kit {letter}": 5000 for letter in "ABC"}
+    one = small.document(kits | {"Total": 15000}, {"Supplies": 5000, "Repairs": 5000, "Tools": 5000})
+    truth = answer(_0=[2], _1=[0], _2=[1])
+    model_server.script = [truth]
+    outcome = Outcome(labelled=small.label(one)[0])
+    trial = Trial(configuration=Configuration(method="llm"), repeat=0, solver_seconds=1, outcomes=[outcome])
+    cases = Cases({outcome.key: one}, {outcome.key: [GoldLine(document_id="d", **x) for x in truth["lines"]]}, [])
+    summary = summarise([trial], [], cases, {})
+    assert (summary.answer_jaccard.mean, summary.recall.mean) == (1, 0)
+    assert summary.jaccard.mean < 1
 
 
 def causes(one, result, transcript, journal_idx, true):

@@ -13,7 +13,7 @@ from rowledger.evaluation.experiments.cases import Cases
 from rowledger.evaluation.experiments.causes import Cause, Miss
 from rowledger.evaluation.experiments.grid import Configuration
 from rowledger.evaluation.experiments.trials import Trial
-from rowledger.evaluation.metrics import score
+from rowledger.evaluation.metrics import Score, score
 from rowledger.records import Record
 
 UNSTABLE_SD = 0.05
@@ -40,6 +40,8 @@ class Summary(Record):
     jaccard: Spread | None
     precision: Spread | None
     recall: Spread | None
+    answer_jaccard: Spread | None
+    """Of the method's verified rows, before the confidence rule drops those that it finds unlikely."""
     proposed_precision: Spread | None
     proposed_recall: Spread | None
     invoices_per_second: Spread | None
@@ -53,15 +55,22 @@ class Summary(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def is_unstable(self) -> bool:
-        return any(each and (each.sd or 0) > UNSTABLE_SD for each in (self.jaccard, self.precision, self.recall))
+        return any(each and (each.sd or 0) > UNSTABLE_SD for each in self._scores().values())
+
+    def _scores(self) -> dict[str, Spread | None]:
+        return {
+            "answers": self.answer_jaccard,
+            "jaccard": self.jaccard,
+            "precision": self.precision,
+            "recall": self.recall,
+        }
 
     def figures(self) -> dict[str, str]:
         """A row of the table of scores."""
-        scores = {"jaccard": self.jaccard, "precision": self.precision, "recall": self.recall}
         return {
             "configuration": str(self.configuration),
             "trials": str(self.trials),
-            **{name: f"{spread:.3f}" if spread else "no links" for name, spread in scores.items()},
+            **{name: f"{spread:.3f}" if spread else "no links" for name, spread in self._scores().items()},
             "invoices/s": _rounded(self.invoices_per_second),
             "cost": _rounded(self.cost),
             "flag": "unstable" if self.is_unstable else "",
@@ -89,6 +98,7 @@ def summarise(trials: Sequence[Trial], found: Iterable[Miss], cases: Cases, pric
         jaccard=_spread(each.jaccard for each in proposed),
         precision=_spread(each.precision for each in accepted),
         recall=_spread(each.recall for each in accepted),
+        answer_jaccard=_spread(score_answers(trial, cases).jaccard for trial in trials),
         proposed_precision=_spread(each.precision for each in proposed),
         proposed_recall=_spread(each.recall for each in proposed),
         invoices_per_second=_spread(map(_speed, trials)),
@@ -96,6 +106,18 @@ def summarise(trials: Sequence[Trial], found: Iterable[Miss], cases: Cases, pric
         causes={cause: causes[cause] / len(trials) for cause in Cause},
         failures={failure: count / len(trials) for failure, count in failures.most_common()},
     )
+
+
+def score_answers(trial: Trial, cases: Cases) -> Score:
+    """The rows that the method chose, however little the solver believes in them."""
+    given, true = set(), set()
+    for outcome in trial.outcomes:
+        answers = {line.journal_idx: line.answer for line in outcome.labelled.lines}
+        for truth in cases.gold.get(outcome.key, ()):
+            line = outcome.key, truth.journal_idx
+            given |= {(line, *row) for row in answers.get(truth.journal_idx, ())}
+            true |= {(line, row.table_idx, row.row_idx) for row in truth.label}
+    return Score.of(given, true)
 
 
 def _rounded(spread: Spread | None) -> str:
