@@ -47,6 +47,10 @@ class Check:
         return result is not None and whole is not None and abs(result - whole).scaleb(self.whole.decimals) < 1
 
     @property
+    def is_mended(self) -> bool:
+        return any(figure.is_repaired for figure in self.figures)
+
+    @property
     def is_evidence(self) -> bool:
         """Equal digits tend to be misread alike, so 1 × 500 = 500 and 500 + 0 = 500 show nothing."""
         if self.kind is Kind.PRODUCT:
@@ -55,8 +59,9 @@ class Check:
 
 
 def proven_figures(checks: Sequence[Check]) -> set[Figure]:
-    """The figures that could be wrong only if two misreadings cancelled out exactly."""
-    holding = [check for check in checks if check.holds()]
+    """The figures that could be wrong only if misreadings cancelled out in every check that they take part in."""
+    undermined = _undermined(checks)
+    holding = [check for check in checks if check.holds() and check not in undermined]
     doubted = {check.whole for check in checks if check.kind is Kind.PRODUCT and check not in holding}
     proven: set[Figure] = set()
     for check in holding:
@@ -75,10 +80,30 @@ def proven_figures(checks: Sequence[Check]) -> set[Figure]:
     return {f for f in proven if f.page.is_exact or f in multiplied or not (f.value or 0) * 10**f.decimals % 1}
 
 
+def _undermined(checks: Sequence[Check]) -> set[Check]:
+    """The sums that hold but prove nothing, since a check further up fails.
+
+    A worn 0 reads as 8 all over a page, so a row and its parent are often wrong by the same amount.
+    """
+    sums = [check for check in checks if check.kind is Kind.SUM and not check.whole.page.is_exact]
+    failing = [check for check in checks if not check.holds()]
+    doubted = {part for check in failing if check.kind is Kind.SUM for part in check.parts}
+    # The total's second print, read at first sight, outweighs a tax that is not the rate's.
+    reprinted = {c.parts[0] for c in checks if c.kind is Kind.COPY and c.holds() and not c.is_mended}
+    taxes = {check.whole for check in failing if check.kind is Kind.TAX}
+    found = {check for check in sums if taxes.intersection(check.parts) and check.whole not in reprinted}
+    below = [check for check in checks if check in sums or check.kind is Kind.COPY]
+    while reached := [check for check in below if check.whole in doubted and not check.whole.page.is_exact]:
+        found.update(reached)
+        doubted.update(part for check in reached for part in check.parts)
+        below = [check for check in below if check not in reached]
+    return found
+
+
 def _is_independent(check: Check, holding: Sequence[Check], doubted: set[Figure]) -> bool:
     """A check is no proof of a figure that was chosen to make it hold, unless something else agrees."""
     if check.kind is Kind.PRODUCT:
-        return not any(figure.is_repaired for figure in check.figures)
+        return not check.is_mended
     if len(doubted.intersection(check.parts)) > 1 and not all(part.page.is_exact for part in check.parts):
         return False
     return not check.whole.is_repaired or any(other is not check and check.whole in other.figures for other in holding)

@@ -61,6 +61,7 @@ def read_entries(grids: Sequence[Grid], decimals: int) -> list[Entry]:
         if Column.AMOUNT not in columns or Column.NAME not in columns:
             continue
         found = [entry_of(grid, RowKey(table_idx, i), columns, decimals) for i in range(len(grid.rows))]
+        found = found[_has_worn_header(grid) :]
         is_itemised = bool(grid.header) or Column.PRICE in columns or (before is not None and columns is before[1])
         if is_itemised:
             before = grid, columns
@@ -69,6 +70,12 @@ def read_entries(grids: Sequence[Grid], decimals: int) -> list[Entry]:
         if is_itemised or (before and _is_totals(found)):
             entries += [entry for entry in found if entry.label is not Label.CARRY and not _is_stray(entry)]
     return entries
+
+
+def _has_worn_header(grid: Grid) -> bool:
+    """A header of which too little was read to know it must not become the heading of the rows."""
+    texts = [cell.text for row in grid.rows[:1] for cell in row if cell.text]
+    return not (grid.header or grid.page.is_exact) and len(texts) > 2 and not any(map(str.isdigit, "".join(texts)))
 
 
 def _is_stray(entry: Entry) -> bool:

@@ -90,8 +90,11 @@ class Account:
         if children and entry.label is Label.CLOSING and not _name_in(entry.name):
             yield from children
             return
-        # On a scan, only a printed sum shows that no row under a heading was lost or misplaced.
-        is_delimited = bool(branch.prints) or self.is_balanced or all(f.page.is_exact for f in branch.terms)
+        # On a scan, only a printed sum that holds shows that no row under a heading was lost or misplaced.
+        is_summed = bool(branch.prints) and all(
+            c.holds() for c in branch.checks() if c.whole is branch.prints[0] and c.kind is not Kind.PRODUCT
+        )
+        is_delimited = is_summed or self.is_balanced or all(f.page.is_exact for f in branch.terms)
         yield Node(
             name=_name_in(entry.name) if children and entry.label is Label.CLOSING else entry.name,
             quantity=entry.quantity.value if entry.quantity else None,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
-from itertools import combinations, product
+from itertools import accumulate, combinations, product
 from math import prod
 
 from rapidfuzz.distance import Levenshtein
@@ -69,28 +69,57 @@ def _chances(figure: Figure, involving: dict[Figure, list[Check]]) -> dict[Decim
     return chances
 
 
+def _settling(figure: Figure, involving: dict[Figure, list[Check]]) -> list[Check]:
+    """The evidence for its present value. A rounded product is none, since it leaves the last digit open."""
+    return [c for c in involving[figure] if c.is_evidence and c.holds() and c.result({}) == c.whole.value]
+
+
+def _odds(figure: Figure, involving: dict[Figure, list[Check]]) -> dict[Decimal, float]:
+    chances = _chances(figure, involving)
+    best = max(chances.values(), default=1.0)
+    return {value: chance / best for value, chance in chances.items()}
+
+
+def _shifts(check: Check, involving: dict[Figure, list[Check]]) -> Iterator[tuple[Changes, float]]:
+    """Ways in which another sum holds only because one of this check's figures and one of its own are wrong alike."""
+    for figure in check.figures:
+        settling = _settling(figure, involving)
+        if not figure.page.read_again or [other.kind for other in settling] != [Kind.SUM]:
+            continue
+        partners = [f for f in settling[0].figures if f is not figure and _settling(f, involving) == settling]
+        for value, odds in _odds(figure, involving).items():
+            for partner in partners if check.holds({figure: value}) else ():
+                for other, other_odds in _odds(partner, involving).items():
+                    if settling[0].holds(changes := {figure: value, partner: other}):
+                        yield changes, odds * other_odds
+
+
+def _cancels_rows(check: Check, changes: Changes) -> bool:
+    """Whether a new minus sign would hide that a sum and its own rows were both taken for items."""
+    values = [changes.get(part, part.value or Decimal(0)) for part in check.parts]
+    signed = (value for figure, value in changes.items() if value < 0 < (figure.value or 0))
+    return check.kind is Kind.SUM and any(
+        -value in accumulate(values[start:]) for value in signed for start in range(len(values))
+    )
+
+
 def _trials(check: Check, involving: dict[Figure, list[Check]]) -> Iterator[tuple[Changes, float]]:
     """Ways to read up to three of the check's figures otherwise, each with its odds."""
-    suspects = [
-        figure
-        for figure in check.figures
-        if figure.page.read_again
-        # A rounded product leaves its last digit open; other evidence settles a figure.
-        and not any(c.is_evidence and c.holds() and c.result({}) == c.whole.value for c in involving[figure])
-    ]
+    suspects = [figure for figure in check.figures if figure.page.read_again and not _settling(figure, involving)]
     if len(suspects) > _MOST_SUSPECTS:
         return
     options, kept = {}, {}
     for figure in suspects:
-        chances = _chances(figure, involving)
-        best = max(chances.values(), default=1.0)
-        kept[figure] = max(chances.get(figure.value, 0.0) / best, 1e-6) if figure.value is not None else 1e-6
+        readings = _odds(figure, involving)
+        kept[figure] = max(readings.get(figure.value, 0.0), 1e-6) if figure.value is not None else 1e-6
         options[figure] = [
-            (value, chance / best)
-            for value, chance in chances.items()
+            (value, odds)
+            for value, odds in readings.items()
             if value != figure.value and _with_copies({figure: value}, involving) is not None
         ]
     suspects = [figure for figure in suspects if options[figure]]
+    for shift, odds in _shifts(check, involving):
+        yield shift, odds * prod(kept[figure] for figure in suspects)
     for count in range(1, 4 if len(suspects) <= 6 else 3):
         for chosen in combinations(suspects, count):
             rest = prod(kept[figure] for figure in suspects if figure not in chosen)
@@ -104,7 +133,8 @@ def _only_reading(check: Check, involving: dict[Figure, list[Check]]) -> Changes
     solutions = [
         (odds, spread)
         for changes, odds in _trials(check, involving)
-        if check.holds(changes) and (spread := _with_copies(changes, involving)) and check.holds(spread)
+        if check.holds(changes) and not _cancels_rows(check, changes)
+        if (spread := _with_copies(changes, involving)) and check.holds(spread)
     ]
     if not solutions:
         return None
