@@ -87,6 +87,8 @@ class Invoice(Record):
     """The hierarchy of the rows, where it was read from paper."""
     repairs: tuple[Repair, ...] = ()
     is_total_proven: bool = True
+    is_recognised: bool = False
+    """It was read from a picture, so its vendor, date and number may be misread."""
 
 
 class JournalLine(Record):

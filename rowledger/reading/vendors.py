@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
 
 from rowledger.reading.text import fold, normalise
 
@@ -48,3 +49,8 @@ def likeness(first: str, second: str) -> int:
     if is_contraction and (not short.isascii() or short[:3] == long[:3]):
         return 1
     return int(len(short) >= 6 and fuzz.ratio(short, long) >= 88)
+
+
+def may_be_misread(read: str, known: str) -> bool:
+    """Of two vendor keys: whether OCR could have made the first of the second, by missing one letter in four."""
+    return 4 * Levenshtein.distance(read, known) <= len(known)

@@ -1,6 +1,7 @@
 import io
 from random import Random
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -8,6 +9,7 @@ from PIL import Image
 from rowledger.evaluation.paper.wear import Quality, wear
 from rowledger.reading.paper import PaperOptions, page_image
 from rowledger.reading.paper.offline import read_offline
+from rowledger.reading.paper.seals import without_pale_seals
 from rowledger.reading.paper.straighten import mapped, straighten
 from rowledger.tables import read_tables
 
@@ -37,6 +39,21 @@ def test_a_sheet_that_lies_partly_in_deep_shadow_is_cut_at_its_own_corners():
 
     corners = mapped(transform, np.array([[70, 80], [530, 720]])) / page.shape[::-1]
     assert corners.ravel() == pytest.approx([0, 0, 1, 1], abs=0.02)
+
+
+def test_a_pale_seal_is_wiped_from_a_grey_scan_but_not_the_name_under_it_or_a_framed_figure():
+    page = np.full((2340, 1650), 255, np.uint8)
+    cv2.putText(page, "Aoba Koumuten", (1000, 400), cv2.FONT_HERSHEY_SIMPLEX, 1.2, 0, 3)
+    cv2.rectangle(page, (200, 800), (300, 900), 120, 3)
+    cv2.putText(page, "88", (210, 870), cv2.FONT_HERSHEY_SIMPLEX, 2, 0, 6)
+    seal = np.full_like(page, 255)
+    cv2.circle(seal, (1310, 400), 55, 130, 4)
+    cv2.putText(seal, "HH", (1280, 420), cv2.FONT_HERSHEY_SIMPLEX, 1.6, 130, 6)
+
+    wiped = without_pale_seals(np.minimum(page, seal))
+
+    assert (wiped[page < 128] == page[page < 128]).mean() > 0.99
+    assert (wiped[(seal < 200) & (page == 255)] == 255).mean() > 0.9
 
 
 def saved(image, kind, **options):

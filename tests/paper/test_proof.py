@@ -15,10 +15,10 @@ from rowledger.tables import read_tables
 FOOT = ["小計|||26,000", "消費税|||2,600", "合計|||28,600"]
 
 
-def scan(rows, again=None):
+def scan(rows, again=None, header="品名|数量|単価|金額", head=()):
     words = [
         Word(text, Box(right - 9 * len(text), 20 * y, right, 20 * y + 10) if x else Box(0, 20 * y, 60, 20 * y + 10))
-        for y, row in enumerate(["品名|数量|単価|金額", *rows])
+        for y, row in enumerate([*head, header, *rows])
         for x, (text, right) in enumerate(zip(row.split("|"), (60, 200, 320, 440), strict=True))
         if text
     ]
@@ -75,6 +75,56 @@ def test_a_lost_minus_sign_is_restored():
     invoice = scan(["壁|12|1,250|15,000", "床|||11,800", "値引き|||800", *FOOT])
 
     assert items(invoice) == [(15000, True), (11800, True), (-800, True)]
+
+
+def test_no_minus_sign_is_invented_to_cancel_what_was_counted_twice():
+    invoice = scan(["内装|||19,800", "壁|12|1,250|15,000", "床|8|600|4,800", "処分|2|13,000|26,000", *FOOT])
+
+    assert not invoice.repairs and not invoice.is_total_proven
+
+
+WRONG_ALIKE = ["1 内装|||19,808", "(1) 壁|12|1,250|15,000", "(2) 床|||4,808", "2 処分|2|3,100|6,200", *FOOT]
+
+
+def test_a_row_and_its_parent_that_are_wrong_alike_do_not_prove_each_other():
+    invoice = scan(WRONG_ALIKE)
+
+    assert items(invoice) == [(15000, True), (4808, False), (6200, True)]
+    assert not invoice.tree[0].is_proven
+
+
+def test_a_row_and_its_parent_that_are_wrong_alike_are_repaired_together():
+    invoice = scan(WRONG_ALIKE, {"19,808": {"19,808": 0.8, "19,800": 0.2}, "4,808": {"4,808": 0.8, "4,800": 0.2}})
+
+    assert items(invoice) == [(15000, True), (4800, True), (6200, True)]
+    assert sorted(repair.repaired for repair in invoice.repairs) == ["19,800", "4,800"]
+
+
+def test_a_tax_and_a_total_that_are_wrong_alike_do_not_prove_each_other():
+    invoice = scan(["壁|12|1,250|15,000", "床|||11,000", "小計|||26,000", "消費税|||2,608", "合計|||28,608"])
+
+    assert items(invoice) == [(15000, True), (11000, True)] and not invoice.is_total_proven
+
+
+def test_a_parent_that_lost_a_row_is_flagged_though_the_total_holds():
+    invoice = scan(["1 内装|||19,800", "(1) 壁|12|1,250|15,000", "(2) 床|2|900|1,800", "2 処分|2|3,100|6,200", *FOOT])
+
+    assert invoice.is_total_proven and [node.is_proven for node in invoice.tree] == [False, True]
+
+
+def test_a_header_that_is_half_lost_is_no_parent():
+    invoice = scan(["壁|12|1,250|15,000", "床|2|5,500|11,000", "計|||26,000", *FOOT], header="摘些|数只||神仙")
+
+    assert [(node.amount, node.children) for node in invoice.tree] == [(15000, ()), (11000, ())]
+
+
+@pytest.mark.parametrize("vendor", ["若竹建設株式会", "若竹建設株式会 之社", "若竹建設株式会社社", "若竹建設株式会社"])
+def test_a_worn_name_and_date_are_mended(vendor):
+    head = ["見本商事株式会社御中|||", "発行1:2025年7月1811|||", f"{vendor}|||"]
+
+    invoice = scan(["壁|12|1,250|15,000", "床|||11,000", *FOOT], head=head)
+
+    assert (invoice.vendor, str(invoice.issue_date), invoice.is_recognised) == ("若竹建設株式会社", "2025-07-18", True)
 
 
 def test_one_times_a_price_proves_nothing():

@@ -217,3 +217,20 @@ def test_gold_codes_notes_and_hidden_files_are_no_inputs():
 def test_a_missing_folder_is_one_message(tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         read_folder(tmp_path / "none")
+
+
+@pytest.mark.parametrize(
+    ("read", "is_recognised", "is_paired"),
+    [("北派建設", True, True), ("北派建設", False, False), ("若竹建設", True, False)],
+)
+def test_a_scans_vendor_may_have_a_misread_letter(read, is_recognised, is_paired):
+    scanned = invoice("a", 1500, 2700, vendor=read, is_recognised=is_recognised)
+
+    assert (outcome([scanned], voucher("v", 4620, vendor="北浜建設"))["v"] == "a") is is_paired
+
+
+@pytest.mark.parametrize("is_recognised", [False, True])
+def test_a_scans_number_pairs_only_with_its_total(is_recognised):
+    scanned = invoice("a", 1500, 2700, invoice_number="INV-0013", is_recognised=is_recognised)
+
+    assert (outcome([scanned], voucher("v", 9130, reference="INV-0013"))["v"] == "a") is not is_recognised

@@ -17,7 +17,7 @@ from rowledger.reading.pairing.entries import Entry
 from rowledger.reading.pairing.outcome import Basis
 from rowledger.reading.pairing.repeats import grouped
 from rowledger.reading.text import fold
-from rowledger.reading.vendors import likeness
+from rowledger.reading.vendors import likeness, may_be_misread
 
 _NUMBER, _TOTAL, _ROWS = 400, 100, 40
 _ROWS_WITH_TOTAL, _ROWS_ALONE = 12, 45
@@ -115,12 +115,16 @@ class Evidence:
                 is_foreign = (
                     entry.first.currency not in ("", bill.invoice.currency) and bill.invoice.currency != NO_CURRENCY
                 )
-                if is_confirmed and (has_total or (not is_foreign and entry.total * bill.total >= 0)):
+                # One misread digit gives the number of the vendor's next invoice.
+                is_enough = not (is_foreign or bill.invoice.is_recognised) and entry.total * bill.total >= 0
+                if is_confirmed and (has_total or is_enough):
                     cost = _VENDOR_COST[vendor] + min(_date_cost(entry, bill), 60)
                     yield Edge(entry, bill, _NUMBER + _TOTAL * has_total - cost, "number")
 
     def _by_its_total(self, entry: Entry, bill: Bill) -> Edge | None:
         vendor, days = vendor_likeness(entry, bill.vendor), days_apart(entry, bill)
+        if vendor == 0 and bill.invoice.is_recognised and may_be_misread(bill.vendor, entry.vendor):
+            vendor = None
         # Where the same amount comes every month, a bill a month away is not this one.
         recurs = self._billed[bill.vendor, bill.total] > 1 or self._booked[entry.vendor, entry.total] > 1
         reach = min(self.max_days, _OWN_MONTH_DAYS) if recurs or vendor is None else self.max_days

@@ -27,8 +27,14 @@ def invoices_on(pages: Sequence[Page], options: PaperOptions) -> list[Invoice]:
 
 
 def _facts(pages: Sequence[Page], options: PaperOptions) -> Facts:
-    lines = [line for page in pages for line in page_text(page).split("\n")]
-    return find_facts(lines, options.date_order, options.currency)
+    texts = (page_text(page) if page.is_exact else _mended(page_text(page)) for page in pages)
+    return find_facts("\n".join(texts).split("\n"), options.date_order, options.currency)
+
+
+def _mended(text: str) -> str:
+    """A seal hides the end of a company's name, and a fax leaves only the two upright strokes of 日."""
+    text = re.sub(r"(?<=\w)(株式|有限|合同)会(?: ?[^\s様殿御]){0,2}(?=[\t\n]|$)", r"\1会社", text)
+    return re.sub(r"(?<=月\d\d)11(?!\d)|(?<=発行)11?(?=[:：])", "日", text)
 
 
 def _by_invoice(pages: Sequence[Page], options: PaperOptions) -> Iterator[list[Page]]:
@@ -77,7 +83,9 @@ def invoice_of(account: Account, grids: list[Grid], facts: Facts, is_exact: bool
         for index, table in enumerate(invoice.tables)
     )
     is_total_proven = not account.is_contradicted and (is_exact or account.proves_total(total))
-    return invoice.model_copy(update={"tables": tables, "is_total_proven": is_total_proven})
+    return invoice.model_copy(
+        update={"tables": tables, "is_total_proven": is_total_proven, "is_recognised": not is_exact}
+    )
 
 
 def _total(account: Account, in_tables: Decimal | None, in_text: Decimal | None, is_exact: bool) -> Decimal | None:

@@ -14,6 +14,7 @@ import numpy as np
 from rowledger.reading.paper.files import draw_page
 from rowledger.reading.paper.ocr import Ocr, shared_ocr
 from rowledger.reading.paper.page import Box, Page, Word, is_figure
+from rowledger.reading.paper.seals import without_pale_seals, without_red_seals
 from rowledger.reading.paper.straighten import LONG_SIDE, Pixels, Transform, ink_of, mapped, straighten
 
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[.,]+ ?\d{3})+(?![\d,]|\.\d)")
@@ -25,8 +26,9 @@ _LOOKS = ((0.0, 0.2, 1.5), (0.0, 0.08, 1.2), (0.05, 0.2, 1.15), (0.075, 0.3, 1.5
 def scanned_page(data: bytes, number: int) -> Page:
     ocr = shared_ocr()
     picture = np.asarray(draw_page(data, number, long_side=round(1.15 * LONG_SIDE)))
-    grey = _without_seals(picture)
+    grey = without_red_seals(picture)
     flat, transform = straighten(grey)
+    flat = without_pale_seals(flat)
     if max(grey.shape) < LONG_SIDE / 2:
         flat = cv2.GaussianBlur(flat, (0, 0), 0.3 * LONG_SIDE / max(grey.shape))
     flat, cores, transform = _upright(ocr, flat, transform)
@@ -55,19 +57,6 @@ def _words(ocr: Ocr, page: Pixels, box: Box, height: float) -> list[Word]:
             halves = box._replace(right=end + 2), box._replace(left=start - 2)
             return [word for half in halves for word in _words(ocr, page, half, height)]
     return [Word(_tidy(text), box)]
-
-
-def _without_seals(picture: Pixels) -> Pixels:
-    """The picture in grey. A red seal over the vendor's name is wiped; red figures, which are lower, stay."""
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    red = picture[..., 0]
-    is_red = (red > 1.22 * picture[..., 1] + 8).astype(np.uint8)
-    for box in _blobs(cv2.morphologyEx(is_red, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))):
-        if all(0.025 < side / max(grey.shape) < 0.13 for side in (box.width, box.height)):
-            region = _region(_grown(box, 4, 4))
-            paper = np.percentile(grey[region], 90)
-            grey[region] = np.where(red[region] > 0.72 * paper, paper, red[region])
-    return grey
 
 
 def _read_again(page: Pixels, height: float, box: Box) -> dict[str, float]:
