@@ -36,13 +36,13 @@ class Books:
             for kind, label in LABELS.items()
         }
         self._name_odds: dict[tuple[str, int], Floats] = {}
-        self._codings: dict[str, Coding] = {}
+        self._codings: dict[str, tuple[Coding, Sequence[Lesson]]] = {}
+        """For each kind of label, with the lessons that it has counted."""
         self.learn([Lesson()] * len(documents))
 
     def learn(self, lessons: Sequence[Lesson]) -> None:
         """Take one lesson for each document, in place of the earlier ones."""
         self._lessons = lessons
-        self._codings = {}
         self._habits = _Tally(self._vendors, [lesson.habits for lesson in lessons])
         self._rules = _Tally(self._vendors, [lesson.tax_rules for lesson in lessons])
         # One invoice may be out of the ordinary, so none counts for more than a few log units.
@@ -81,11 +81,17 @@ class Books:
             )
 
     def _coding(self, kind: str) -> Coding:
-        if kind not in self._codings:
-            numbers = {name: idx for idx, name in enumerate(self._names[kind])}
-            samples = [self._sample(idx, kind, numbers) for idx in range(len(self._documents))]
-            self._codings[kind] = Coding(samples, len(numbers))
-        return self._codings[kind]
+        coding, counted = self._codings.get(kind, (None, ()))
+        if coding and counted is self._lessons:
+            return coding
+        numbers = {name: idx for idx, name in enumerate(self._names[kind])}
+        if coding:
+            changed = [idx for idx, each in enumerate(self._lessons) if each.rows != counted[idx].rows]
+            coding.revise({idx: self._sample(idx, kind, numbers) for idx in changed})
+        else:
+            coding = Coding([self._sample(idx, kind, numbers) for idx in range(len(self._documents))], len(numbers))
+        self._codings[kind] = coding, self._lessons
+        return coding
 
     def _sample(self, idx: int, kind: str, numbers: Mapping[str, int]) -> Sample:
         lines = self._documents[idx].lines

@@ -22,7 +22,6 @@ _MOST_ODDS = 3000.0
 _ELSEWHERE = 0.3
 """Discount on a label that the invoice's own lines lack."""
 _SURPRISE = 0.01
-_CELLS_AT_ONCE = 1 << 20
 
 
 class Sample(NamedTuple):
@@ -48,38 +47,33 @@ class _Entries(NamedTuple):
     labels: Ints
     evidence: Floats
     """For each observation and each of `labels`, its log likelihood ratio, less that of any other label."""
+    evidence_labels: Ints
+    """The label of each cell of `evidence`, flattened."""
     observed_cues: Ints
-    floors: Floats
-    """For each observation, the log likelihood ratio of any other label."""
+    tallies: Floats
+    """What each observation adds to its cue: a count, the log likelihood ratio of any other label, and its
+    likelihood if it were the only one."""
 
 
 class Coding:
     """What the cues say about one kind of label."""
 
     def __init__(self, samples: Sequence[Sample], label_count: int) -> None:
-        self._samples, self._label_count = samples, label_count
+        self._samples, self._label_count = list(samples), label_count
         self._cue_ids: dict[str, int] = {}
         self._slot_ids: dict[str, int] = {}
-        usual = _usual_labels(samples, label_count)
-        self._entries = [self._observe(sample, usual[sample.vendor]) for sample in samples]
-        cues = np.concatenate([each.observed_cues for each in self._entries])
-        size = len(self._cue_ids)
-        self._evidence = sparse.csr_array(
-            (
-                np.concatenate([each.evidence.ravel() for each in self._entries]),
-                (
-                    np.concatenate([np.repeat(each.observed_cues, len(each.labels)) for each in self._entries]),
-                    np.concatenate([np.tile(each.labels, len(each.observed_cues)) for each in self._entries]),
-                ),
-            ),
-            shape=(size, label_count),
-        )
-        self._totals = np.zeros((size, 3))
-        np.add.at(self._totals, cues, np.concatenate([self._tallies(each) for each in self._entries]))
-        step = max(1, _CELLS_AT_ONCE // label_count)
-        sums = [self._log_sum(self._evidence[at : at + step].toarray()) for at in range(0, size, step)]
-        self._log_factors = _log_factors(np.concatenate(sums), self._totals)
-        self._slot_odds = self._fit_slots()
+        self._usual = _usual_labels(samples, label_count)
+        self._entries = list(map(self._observe, samples))
+        cues, slots = (np.concatenate([getattr(each, name) for each in self._entries]) for name in ("cues", "slots"))
+        self._slots, self._cues = np.divmod(np.unique(slots * len(self._cue_ids) + cues), len(self._cue_ids))
+        """Each slot with each cue that has stood there."""
+        self._count()
+
+    def revise(self, samples: Mapping[int, Sample]) -> None:
+        """Replace some samples by ones that differ only in what they are taught."""
+        for idx, sample in samples.items():
+            self._samples[idx], self._entries[idx] = sample, self._observe(sample)
+        self._count()
 
     def predict(self, idx: int, name_odds: Floats) -> Floats:
         """For one sample, the probability that each item has each line's label, given all lines but the item's own.
@@ -88,7 +82,7 @@ class Coding:
         """
         sample, entries = self._samples[idx], self._entries[idx]
         padded = np.vstack((entries.evidence, np.zeros(len(entries.labels))))
-        tallies = np.vstack((self._tallies(entries), np.zeros(3)))
+        tallies = np.vstack((entries.tallies, np.zeros(3)))
         evidence = self._evidence[entries.cues].toarray()
         evidence[:, entries.labels] -= padded[entries.observations] + padded[entries.doubtful]
         tallies = self._totals[entries.cues] - tallies[entries.observations] - tallies[entries.doubtful]
@@ -106,20 +100,35 @@ class Coding:
 
     def facts(self) -> Iterator[tuple[str, int, float, int]]:
         """Cue, label, probability and number of invoices, for each cue that more likely than not decides a label."""
-        slot_odds, invoices = np.zeros(len(self._cue_ids)), np.zeros(len(self._cue_ids), dtype=int)
-        for entries in self._entries:
-            np.maximum.at(slot_odds, entries.cues, self._slot_odds[entries.slots])
-            invoices[np.unique(entries.cues)] += 1
+        slot_odds = np.zeros(len(self._cue_ids))
+        np.maximum.at(slot_odds, self._cues, self._slot_odds[self._slots])
+        invoices = np.bincount(np.concatenate([np.unique(each.cues) for each in self._entries]))
         odds = slot_odds * np.exp(self._log_factors)
-        for text, cue in self._cue_ids.items():
-            if odds[cue] > 1:
-                evidence = self._evidence[[cue]].toarray()
-                label = int(evidence.argmax())
-                probability = odds[cue] / (1 + odds[cue]) * np.exp(evidence.max() - self._log_sum(evidence)[0])
-                if probability > 0.5:
-                    yield text, label, float(probability), int(invoices[cue])
+        probabilities = odds / (1 + odds) * np.exp(self._peaks - self._log_sums)
+        texts, (starts, labels, evidence) = list(self._cue_ids), _parts(self._evidence)
+        for cue in np.flatnonzero(probabilities > 0.5).tolist():
+            own = slice(starts[cue], starts[cue + 1])
+            yield texts[cue], int(labels[own][evidence[own].argmax()]), float(probabilities[cue]), int(invoices[cue])
 
-    def _observe(self, sample: Sample, usual: Floats) -> _Entries:
+    def _count(self) -> None:
+        """Add up the observations of each cue."""
+        entries, size = self._entries, len(self._cue_ids)
+        cues = np.concatenate([each.observed_cues for each in entries])
+        widths = np.repeat([len(each.labels) for each in entries], [len(each.tallies) for each in entries])
+        labels = np.concatenate([each.evidence_labels for each in entries])
+        values = np.concatenate([each.evidence.ravel() for each in entries])
+        self._evidence = sparse.csr_array((values, (np.repeat(cues, widths), labels)), shape=(size, self._label_count))
+        self._totals = np.zeros((size, 3))
+        np.add.at(self._totals, cues, np.concatenate([each.tallies for each in entries]))
+        starts, _, evidence = _parts(self._evidence)
+        self._peaks, counts = np.maximum.reduceat(evidence, starts[:-1]), np.diff(starts)
+        named = np.add.reduceat(np.exp(evidence - np.repeat(self._peaks, counts)), starts[:-1])
+        self._log_sums = self._peaks + np.log(named + (self._label_count - counts) * np.exp(-self._peaks))
+        self._log_factors = _log_factors(self._log_sums, self._totals)
+        self._slot_odds = self._fit_slots()
+
+    def _observe(self, sample: Sample) -> _Entries:
+        usual = self._usual[sample.vendor]
         labels = np.unique(np.array(sample.labels, dtype=np.int64))
         place = {label: idx for idx, label in enumerate(labels.tolist())}
         # A row in doubt most likely has one of its invoice's labels; one whose line is not sorted by them, less so.
@@ -145,9 +154,10 @@ class Coding:
         floors = _NOISE + (1 - _NOISE) * np.bincount(observations, rest[rows]) / sizes
         evidence = np.log1p((1 - _NOISE) * summed / (sizes * floors)[:, None])
         observed_cues = np.array([cue for cue, _ in observed], dtype=np.int64)
+        tallies = np.column_stack((np.ones(len(floors)), np.log(floors), np.log(floors) + self._log_sum(evidence)))
         return _Entries(
-            rows, cue_ids, slots, observations, np.array(doubtful, dtype=np.int64), labels, evidence, observed_cues,
-            np.log(floors),
+            rows, cue_ids, slots, observations, np.array(doubtful, dtype=np.int64), labels, evidence,
+            np.tile(labels, len(observed)), observed_cues, tallies,
         )  # fmt: skip
 
     def _log_sum(self, evidence: Floats) -> Floats:
@@ -156,15 +166,10 @@ class Coding:
         others = (self._label_count - evidence.shape[1]) * np.exp(-peak)
         return np.asarray(peak + np.log(np.exp(evidence - peak[:, None]).sum(1) + others))
 
-    def _tallies(self, entries: _Entries) -> Floats:
-        """What each observation adds to its cue: a count, its floor, and its likelihood if it were the only one."""
-        floors = entries.floors
-        return np.column_stack((np.ones(len(floors)), floors, floors + self._log_sum(entries.evidence)))
-
     def _fit_slots(self) -> Floats:
         """For each slot, the odds that a cue there is a deciding one, from how its repeated cues have behaved."""
-        pairs = np.unique(np.concatenate([np.column_stack((each.slots, each.cues)) for each in self._entries]), axis=0)
-        slots, cues = pairs[self._totals[pairs[:, 1], 0] > 1].T
+        is_repeated = self._totals[self._cues, 0] > 1
+        slots, cues = self._slots[is_repeated], self._cues[is_repeated]
         factors, size = np.exp(self._log_factors[cues]), len(self._slot_ids)
         shares = np.full(size, _DECIDING)
         for _ in range(8):
@@ -173,6 +178,11 @@ class Coding:
                 np.bincount(slots, minlength=size) + 1
             )
         return np.asarray(shares / (1 - shares))
+
+
+def _parts(matrix: sparse.csr_array) -> tuple[Ints, Ints, Floats]:
+    """Where each row starts, and the column and value of each stored cell."""
+    return matrix.indptr, matrix.indices, matrix.data
 
 
 def _log_factors(log_sums: Floats, tallies: Floats) -> Floats:

@@ -35,14 +35,13 @@ def name_odds(rows: Sequence[Row], names: Sequence[str], *, is_account: bool) ->
     found = vectorizer.transform(distinct) @ weighted.T / np.maximum(weighted.sum(1), 1e-9)
     odds = _ALIKE * np.clip((found - 0.2) / 0.6, 0, 1) ** 2
     for text, idx in distinct.items():
-        for name, each in enumerate(plain):
-            if found[idx, name] > 0 and _abbreviates(text, each):
-                odds[idx, name] = _ALIKE
-        printed = [name for name, each in enumerate(plain) if len(each) > 1 and each in squeezed(text)]
+        whole = squeezed(text)
+        odds[idx, [name for name in found[idx].nonzero()[0] if _abbreviates(text, plain[name])]] = _ALIKE
+        printed = [name for name, each in enumerate(plain) if len(each) > 1 and each in whole]
         longest = [name for name in printed if not any(plain[name] in plain[other] != plain[name] for other in printed)]
         if longest:
             odds[idx] *= 0.01
-            odds[idx, longest] = [_WHOLE_CELL if plain[name] == squeezed(text) else _INSIDE_TEXT for name in longest]
+            odds[idx, longest] = [_WHOLE_CELL if plain[name] == whole else _INSIDE_TEXT for name in longest]
     by_row = np.array([odds[[distinct[text] for text in row]].max(0) for row in cells])
     return np.asarray(by_row * (_ACCOUNT if is_account else 1))
 
@@ -50,14 +49,17 @@ def name_odds(rows: Sequence[Row], names: Sequence[str], *, is_account: bool) ->
 def _abbreviates(text: str, name: str) -> bool:
     """Whether a word is made of the name's characters, as 情シス of 情報システム部 and 営2 of 第二営業部."""
     name = name.translate(_NUMERALS)
-    for word in (squeezed(text), *words(text)):
-        word = word.removesuffix("分").translate(_NUMERALS)
-        if _SPACED_SCRIPT.fullmatch(word):
-            if not word.isdigit() and len(word) > 1 and name.startswith(word) and (len(word) > 2 or not name.isascii()):
-                return True
-        elif len(word) > 1 and set(word) <= set(name):
-            return True
-    return False
+    return any(
+        name.startswith(word) and (len(word) > 2 or not name.isascii()) if is_spaced else set(word) <= set(name)
+        for word, is_spaced in _short_forms(text)
+    )
+
+
+@lru_cache(maxsize=1 << 10)
+def _short_forms(text: str) -> tuple[tuple[str, bool], ...]:
+    """The words that could be abbreviations, and whether each is in a script with spaces."""
+    forms = (word.removesuffix("分").translate(_NUMERALS) for word in (squeezed(text), *words(text)))
+    return tuple((each, bool(_SPACED_SCRIPT.fullmatch(each))) for each in forms if len(each) > 1 and not each.isdigit())
 
 
 @lru_cache(maxsize=1 << 14)
