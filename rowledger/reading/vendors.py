@@ -53,4 +53,6 @@ def likeness(first: str, second: str) -> int:
 
 def may_be_misread(read: str, known: str) -> bool:
     """Of two vendor keys: whether OCR could have made the first of the second, by missing one letter in four."""
-    return 4 * Levenshtein.distance(read, known) <= len(known)
+    # What is left of a seal adds letters at the end.
+    starts = (read[:end] for end in range(max(1, len(read) - 2), len(read) + 1))
+    return any(4 * Levenshtein.distance(start, known) <= len(known) for start in starts)

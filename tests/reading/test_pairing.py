@@ -221,7 +221,7 @@ def test_a_missing_folder_is_one_message(tmp_path):
 
 @pytest.mark.parametrize(
     ("read", "is_recognised", "is_paired"),
-    [("北派建設", True, True), ("北派建設", False, False), ("若竹建設", True, False)],
+    [("北派建設", True, True), ("北浜建投之社", True, True), ("北派建設", False, False), ("若竹建設", True, False)],
 )
 def test_a_scans_vendor_may_have_a_misread_letter(read, is_recognised, is_paired):
     scanned = invoice("a", 1500, 2700, vendor=read, is_recognised=is_recognised)
