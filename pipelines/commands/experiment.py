@@ -111,7 +111,7 @@ def score(experiment_dir: Path, case_dir: Path | None, as_json: bool) -> None:
 def paper(store_dir: Path, out: Path | None, as_json: bool, **plan: Any) -> None:
     """Read made-up scans, faxes and photos of estimates, and report on each layout at each quality.
 
-    All 48 documents take about a quarter of an hour offline. The same command carries on where it stopped.
+    All 48 documents take about ten minutes offline. The same command carries on where it stopped.
     """
     from pydantic_core import to_json
 
