@@ -1,7 +1,7 @@
 """Labels one tenant's documents: solve, learn from what is proven, and solve again until nothing improves."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from rowledger.documents import Document
@@ -47,7 +47,8 @@ def label_tenant(
 ) -> TenantLabels:
     """Label `documents`, all of one tenant. The results do not depend on their order or on `map_`.
 
-    `known` are earlier results, which teach and are not solved again. `decided` are reviewers' answers by document id.
+    `known` are earlier results, which teach. Those of `documents` themselves are where their search starts.
+    `decided` are reviewers' answers by document id.
     """
     tenant = _Tenant(documents, known, threshold, decided or {})
     results = {key: solve(*tenant.task(key, None)) for key in tenant.documents if key not in tenant.position}
@@ -88,7 +89,7 @@ def assess(
     tenant = _Tenant(documents, known, threshold, decided or {})
     results = []
     for key, document in tenant.documents.items():
-        given = Given(tenant.decided.get(key, {}), proposals.get(key, {}), method)
+        given = replace(tenant.given(key), proposed=proposals.get(key, {}), method=method)
         results.append(solve(document, tenant.prior(key) if key in tenant.position else None, threshold, given))
     return tuple(results)
 
@@ -107,11 +108,12 @@ class _Tenant:
         everything = {_id(each): each for each, _ in known} | self.documents
         if len(self.documents) < len(documents) or len({each.invoice.tenant_id for each in everything.values()}) > 1:
             raise InputError("documents labelled together must be of one tenant and have different ids")
-        self.threshold, self.decided = threshold, decided
+        self.threshold, self._decided = threshold, decided
         teaching = sorted(filter(is_searchable, everything.values()), key=_age)
         self.position = {_id(each): idx for idx, each in enumerate(teaching)}
         self._books = Books(teaching)
         self._lessons = {result.document_id: result.lesson for _, result in known}
+        self._earlier = {result.document_id: result.lines for _, result in known}
         self._decoded: dict[str, Decoded] = {}
         self.learn({})
 
@@ -133,8 +135,13 @@ class _Tenant:
         for cases, found in zip(groups, map_(decode, groups), strict=True):
             self._decoded |= zip((_id(case.document) for case in cases), found, strict=True)
 
+    def given(self, key: str) -> Given:
+        lines = self._earlier.get(key, ())
+        earlier = {each.journal_idx: each.answer for each in lines if any(link.confidence > 0.9 for link in each.links)}
+        return Given(self._decided.get(key, {}), earlier=earlier)
+
     def task(self, key: str, prior: Prior | None, *, is_quick: bool = False) -> _Task:
-        return _Task(self.documents[key], prior, self.threshold, Given(self.decided.get(key, {})), is_quick)
+        return _Task(self.documents[key], prior, self.threshold, self.given(key), is_quick)
 
     def facts(self) -> tuple[Fact, ...]:
         return tuple(self._books.facts()) if self.position else ()

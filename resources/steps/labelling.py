@@ -74,7 +74,9 @@ def _plan(run: Run) -> None:
         inserts = Inserts()
         for tenant_id, key in database.rows("steps/tenants_to_label"):
             entries = [Entry(*row) for row in database.rows("steps/tenant_entries", tenant_id=tenant_id)]
+            is_open = {each.document_id for each in entries if each.state == "open"}
             for number, batch in enumerate(plan(entries, run.settings.labelling.batch_size)):
+                retried = load_documents(database, tenant_id, sorted(is_open.intersection(batch.document_ids)))
                 inserts.add(
                     "work.batches",
                     tenant_id=tenant_id,
@@ -84,6 +86,7 @@ def _plan(run: Run) -> None:
                     tenant_size=len(entries),
                     document_ids=batch.document_ids,
                     known_ids=batch.known_ids,
+                    retried=[each._asdict() for each in retried],
                 )
         database.insert(inserts)
         database.execute("steps/forget_planned_results")
@@ -91,7 +94,7 @@ def _plan(run: Run) -> None:
 
 def _task(run: Run, tenant_id: str, number: int) -> _Task:
     database = run.database
-    [(tenant_size, document_ids, known_ids)] = database.rows("steps/batch", tenant_id=tenant_id, number=number)
+    [(tenant_size, document_ids, known_ids, retried)] = database.rows("steps/batch", tenant_id=tenant_id, number=number)
     keyed = database.rows("steps/document_keys", tenant_id=tenant_id, ids=document_ids)
     return _Task(
         tenant_id,
@@ -99,7 +102,7 @@ def _task(run: Run, tenant_id: str, number: int) -> _Task:
         tenant_size,
         run.settings.labelling.threshold,
         load_documents(database, tenant_id, document_ids),
-        load_documents(database, tenant_id, known_ids),
+        load_documents(database, tenant_id, known_ids) + [PackedDocument(**each) for each in retried],
         {document_id: key for document_id, key, _ in keyed},
         {document_id: answers for document_id, _, answers in keyed if answers},
     )

@@ -37,6 +37,8 @@ class Given:
     proposed: Answers | None = None
     """Another method's answers, which replace the solver's and get their confidence in the same way."""
     method: str = "solver"
+    earlier: Answers = field(default_factory=dict)
+    """An earlier run's answers. They compete like any other, but a limited search need not find them again."""
 
 
 def solve(
@@ -55,6 +57,8 @@ def solve(
     pool = Pool(verifier, prior or _flat_prior(verifier))
     for line, mask in _masks(verifier, given.decided).items():
         pool.pin(line, mask)
+    for line, mask in _masks(verifier, given.earlier).items():
+        pool.add(line, mask)
     optimum = Optimum(pool, is_quick=is_quick)
     rivals = optimum.find()
     if given.proposed is not None:

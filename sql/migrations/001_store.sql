@@ -53,7 +53,9 @@ CREATE TABLE work.decided (tenant_id VARCHAR, document_id VARCHAR, answers VARCH
 -- The plan. It is written before any solving and each batch leaves it with its results, so a run resumes exactly.
 CREATE TABLE work.batches (
     tenant_id VARCHAR, key VARCHAR, number INTEGER, wave INTEGER, tenant_size INTEGER,
-    document_ids VARCHAR[], known_ids VARCHAR[]
+    document_ids VARCHAR[], known_ids VARCHAR[],
+    -- Open documents with their last results, so that a retry starts from what was found.
+    retried STRUCT(invoice VARCHAR, lines VARCHAR, reading VARCHAR, labelled VARCHAR)[]
 );
 CREATE TABLE internal.results (
     tenant_id VARCHAR, document_id VARCHAR, key VARCHAR, is_final BOOLEAN, is_open BOOLEAN, tenant_size INTEGER,

@@ -40,6 +40,15 @@ def test_earlier_results_teach_without_being_solved_again():
     assert [rows(each, "accepted") for each in labelled(tie)] == [[], []]
 
 
+def test_a_retry_keeps_an_answer_that_its_search_would_not_find_again():
+    crowd = {f"{name}{other}": PEOPLE[name] for name in PEOPLE for other in "一二三四五六七八"}
+    long, truth = month(0, 70, people=crowd)
+    answers = {idx: [RowKey(0, row) for row in own] for idx, own in enumerate(truth)}
+    (earlier,) = label_tenant([long], decided={"m00": answers}).labelled
+    assert [list(each.answer) for each in labelled(long)] != list(answers.values())
+    assert [list(each.answer) for each in labelled(long, known=[(long, earlier)])] == list(answers.values())
+
+
 def test_order_and_workers_do_not_change_the_labels():
     documents = [*HISTORY, month(0, 50)[0]]
     with ThreadPoolExecutor(2) as pool:
