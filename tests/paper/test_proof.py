@@ -112,6 +112,19 @@ def test_a_parent_that_lost_a_row_is_flagged_though_the_total_holds():
     assert invoice.is_total_proven and [node.is_proven for node in invoice.tree] == [False, True]
 
 
+@pytest.mark.parametrize("label", ["消費税(10%)", "消世税(10%)"])
+def test_a_tax_whose_label_stands_under_the_prices_is_no_item(label):
+    foot = ["||小計|26,000", f"||{label}|2,600", "||合計|28,600"]
+
+    invoice = scan(
+        ["1 内装|||26,000", "(1) 壁|12|1,250|15,000", "(2) 床|||11,000", *foot],
+        {label: {"10": 1.0}},
+        head=["御請求金額|||¥28,600"],
+    )
+
+    assert items(invoice) == [(15000, True), (11000, True)] and len(invoice.tree) == 1
+
+
 def test_a_header_that_is_half_lost_is_no_parent():
     invoice = scan(["壁|12|1,250|15,000", "床|2|5,500|11,000", "計|||26,000", *FOOT], header="摘些|数只||神仙")
 

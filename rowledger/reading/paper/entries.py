@@ -1,5 +1,6 @@
 """The rows of an itemised table as name, quantity, unit, price and amount."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -92,6 +93,11 @@ def _is_numeric(text: str) -> bool:
     return 2 * sum(map(str.isdigit, text)) >= sum(map(str.isalnum, text)) > 0
 
 
+def _is_label(text: str) -> bool:
+    """The totals' labels often stand under the prices, and 消費税(10%) holds digits."""
+    return re.match(r"[^\W\d]{2}", text) is not None and not _is_numeric(text)
+
+
 def find_columns(grid: Grid, decimals: int) -> Columns:
     """Which column is which: by the header where it is legible, else by what the columns hold."""
     texts = [[row[column].text for row in grid.rows if row[column].text] for column in range(len(grid.spans))]
@@ -144,7 +150,7 @@ def entry_of(grid: Grid, key: RowKey, columns: Columns, decimals: int) -> Entry:
         return row[columns[column]].text if column in columns else ""
 
     def figure(column: Column) -> Figure | None:
-        if not any(map(str.isdigit, text(column))):
+        if not any(map(str.isdigit, text(column))) or _is_label(text(column)):
             return None
         index = columns[column]
         found = Figure(row[index], grid.page, key, index, decimals, is_quantity=column is Column.QUANTITY)
