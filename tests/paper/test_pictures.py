@@ -30,8 +30,9 @@ def test_a_photo_taken_sideways_is_read_and_its_rows_are_found_on_it(print_pdf, 
     assert boxes == sorted(boxes)
 
 
-def test_a_sheet_that_lies_partly_in_deep_shadow_is_cut_at_its_own_corners():
-    photo = np.full((800, 600), 100.0)
+@pytest.mark.parametrize("desk", [100.0, pytest.param(150.0, id="the lit desk is brighter than the shaded paper")])
+def test_a_sheet_that_lies_partly_in_deep_shadow_is_cut_at_its_own_corners(desk):
+    photo = np.full((800, 600), desk)
     photo[80:720, 70:530] = 235
     photo *= 1 - 0.45 / (1 + np.exp((520 - np.arange(800)[:, None]) / 25))
 

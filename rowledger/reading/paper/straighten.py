@@ -56,8 +56,8 @@ def _sheet(grey: Pixels) -> tuple[Transform, tuple[int, int]]:
     steps = cv2.morphologyEx(np.log(blank + np.float32(1)), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     corners, best = _corners((grey.shape[1], grey.shape[0])), 0.0
     # A shadow can be nearer to the desk in brightness than to the lit paper, but its edge is softer than the sheet's.
-    for share in (1, 0.85, 0.7, 0.55, 1.15):
-        if (quad := _quad(small, blank, share * middle)) is not None:
+    for patches in (*(blank > share * middle for share in (1, 0.85, 0.7, 0.55, 1.15)), _within_edges(blank, steps)):
+        if (quad := _quad(small, blank, patches)) is not None:
             border = cv2.polylines(np.zeros_like(small), [quad], isClosed=True, color=1) > 0
             if (sharpness := float(steps[border].clip(max=0.2).mean())) > 1.05 * best:
                 clockwise = quad[np.argsort(np.arctan2(*(quad - quad.mean(axis=0)).T[::-1]))]
@@ -68,9 +68,17 @@ def _sheet(grey: Pixels) -> tuple[Transform, tuple[int, int]]:
     return cv2.getPerspectiveTransform(corners, _corners((width, height))), (width, height)
 
 
-def _quad(small: Pixels, blank: Pixels, level: float) -> NDArray[Any] | None:
-    """The corners of the largest patch that is brighter than `level`, if it could be the sheet."""
-    outlines, _ = cv2.findContours((blank > level).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+def _within_edges(blank: Pixels, steps: Pixels) -> Pixels:
+    """The brightest large patch with no sharp edge in it, for when the lit desk is as bright as the shaded paper."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((steps < 0.1).astype(np.uint8), connectivity=4)
+    large = [labels == label for label in range(1, len(stats)) if stats[label, 4] > 0.1 * blank.size]
+    patch = max(large, key=lambda patch: float(blank[patch].mean()), default=np.zeros(blank.shape, bool))
+    return cv2.dilate(patch.astype(np.uint8), np.ones((5, 5), np.uint8))
+
+
+def _quad(small: Pixels, blank: Pixels, patches: Pixels) -> NDArray[Any] | None:
+    """The corners of the largest patch, if it could be the sheet."""
+    outlines, _ = cv2.findContours(patches.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not outlines:
         return None
     hull = cv2.convexHull(max(outlines, key=cv2.contourArea))
