@@ -150,11 +150,13 @@ def entry_of(grid: Grid, key: RowKey, columns: Columns, decimals: int) -> Entry:
         return row[columns[column]].text if column in columns else ""
 
     def figure(column: Column) -> Figure | None:
-        if not any(map(str.isdigit, text(column))) or _is_label(text(column)):
+        if not any(map(str.isdigit, text(column))):
             return None
         index = columns[column]
         found = Figure(row[index], grid.page, key, index, decimals, is_quantity=column is Column.QUANTITY)
-        return found if found.value is not None or (grid.page.read_again and found.readings) else None
+        if found.value is not None:
+            return found
+        return found if grid.page.read_again and not _is_label(text(column)) and found.readings else None
 
     quantity, price, amount = figure(Column.QUANTITY), figure(Column.PRICE), figure(Column.AMOUNT)
     # A total's label may stand in any column.
