@@ -136,6 +136,8 @@ def test_a_failed_run_calls_the_webhook_and_a_good_one_does_not(folder, store, w
 
 
 def test_with_no_gold_and_no_back_test_case_no_figure_is_given(folder, store):
+    all_in_one = [(each, [["Supplies", sum(line[1] for line in lines), []]]) for each, lines in books()]
+    write(folder, all_in_one)
     _, checks = materialize(store, input={"folder": str(folder)})
     for name in ("jaccard", "precision", "recall"):
         assert checks[name].description.startswith("Nothing was evaluated")

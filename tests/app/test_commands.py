@@ -47,7 +47,7 @@ def test_explain_asks_for_the_tenant_where_two_share_an_id(tmp_path, store):
     label(tmp_path / "in", store)
     assert "--tenant" in cli("explain", "same", "--store", store).output
     assert "tenant b" in cli("explain", "same", "--tenant", "b", "--store", store).output
-    assert query(store, "SELECT document_count, jaccard FROM scores") == [(2, 1.0)]
+    assert query(store, "SELECT document_count, jaccard FROM scores WHERE source = 'gold'") == [(2, 1.0)]
 
 
 @pytest.mark.parametrize(("flags", "view"), [((), "accepted_labels"), (("--all",), "labels")])
@@ -168,6 +168,7 @@ def test_the_documented_queries_run_and_find_something(demo):
 
 
 def test_every_setting_is_documented():
-    page = (ROOT / "docs/commands.md").read_text()
-    sections = Settings().model_dump(exclude={"reading"})
-    assert [f"{s}.{name}" for s, values in sections.items() for name in values if f"`{s}.{name}`" not in page] == []
+    pages = {"reading": "inputs", "models": "models", "training": "training"}
+    for section, values in Settings().model_dump().items():
+        page = (ROOT / f"docs/{pages.get(section, 'commands')}.md").read_text()
+        assert [name for name in values if not re.search(rf"\b{name}[`.\]]", page)] == []
