@@ -1,6 +1,7 @@
 """`rowledger ui`."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -34,4 +35,6 @@ def ui(store_dir: Path, port: int, host: str) -> None:
     os.environ.update({"DAGSTER_HOME": str(home), STORE_VARIABLE: str(store.path)})
     click.echo(f"The UI will be at http://{host}:{port} in a few seconds. Ctrl-C stops it.")
     options = ["--host", host, "--port", str(port), "--log-level", "warning"]
+    # Dagster treats SIGTERM as it finds SIGINT, which a shell ignores for a job in the background.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execv(sys.executable, [sys.executable, "-W", "ignore", "-m", "dagster", "dev", *options])

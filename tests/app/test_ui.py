@@ -24,7 +24,8 @@ def test_the_ui_shows_the_lineage_a_failed_check_and_the_charts(store, tmp_path,
     (tmp_path / "assets.py").write_text("raise ImportError('a file of the user\\'s own')")
     port, pictures = free_port(), ROOT / os.environ.get("SCREENSHOTS", tmp_path)
     command = [COMMAND[0], "-P", *COMMAND[1:], "ui", "--store", "store", "--port", str(port)]
-    server = subprocess.Popen(command, cwd=tmp_path)
+    # As a script's background job, which must still stop when it is told to.
+    server = subprocess.Popen(["sh", "-c", 'trap "" INT; exec "$@"', "sh", *command], cwd=tmp_path)
     try:
         wait_for(lambda: is_listening(port) or server.poll() is not None)
         with sync_playwright() as playwright:
@@ -53,4 +54,4 @@ def test_the_ui_shows_the_lineage_a_failed_check_and_the_charts(store, tmp_path,
             browser.close()
     finally:
         server.terminate()
-        server.wait()
+        server.wait(timeout=90)
