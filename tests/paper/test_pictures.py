@@ -8,7 +8,10 @@ from PIL import Image
 
 from rowledger.evaluation.paper.wear import Quality, wear
 from rowledger.reading.paper import PaperOptions, page_image
+from rowledger.reading.paper.ocr import shared_ocr
 from rowledger.reading.paper.offline import read_offline
+from rowledger.reading.paper.page import Box
+from rowledger.reading.paper.scans import _without_rules, _words
 from rowledger.reading.paper.seals import without_pale_seals
 from rowledger.reading.paper.straighten import mapped, straighten
 from rowledger.tables import read_tables
@@ -55,6 +58,42 @@ def test_a_pale_seal_is_wiped_from_a_grey_scan_but_not_the_name_under_it_or_a_fr
 
     assert (wiped[page < 128] == page[page < 128]).mean() > 0.99
     assert (wiped[(seal < 200) & (page == 255)] == 255).mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("inked", "is_rule"),
+    [
+        pytest.param([(115, 137)], False, id="a 1"),
+        pytest.param([(106, 128)], False, id="a 1 at the top of its row"),
+        pytest.param([(115, 137), (142, 144)], False, id="a 1 and a speck"),
+        pytest.param([(top, top + 4) for top in range(104, 150, 8)], True, id="a dotted rule"),
+    ],
+)
+@pytest.mark.parametrize("rule_top", [pytest.param(152, id="in the next row"), pytest.param(400, id="far below")])
+def test_a_stroke_in_line_with_an_upright_rule_is_wiped_only_if_it_is_no_text(inked, is_rule, rule_top):
+    page = np.full((600, 600), 255, np.uint8)
+    for floor in (100, 152, rule_top, rule_top + 150):
+        page[floor : floor + 2, 50:550] = 0
+    page[rule_top : rule_top + 150, 300:302] = 0
+    for top, bottom in inked:
+        page[top:bottom, 300:302] = 0
+
+    rules, clean = _without_rules(page, 22)
+
+    assert any(rule.holds(Box(301, 126, 301, 126)) for rule in rules) == is_rule
+    assert (clean[106:146] == (255 if is_rule else page[106:146])).all()
+
+
+def test_a_speck_does_not_join_an_amount_to_the_remark_beside_it():
+    page = np.full((80, 400), 255, np.uint8)
+    cv2.putText(page, "12,000", (20, 50), cv2.FONT_HERSHEY_SIMPLEX, 1, 0, 2)
+    end = int(np.flatnonzero((page < 128).any(axis=0))[-1])
+    page[38:41, end + 7 : end + 11] = 0
+    cv2.putText(page, "2F", (end + 19, 50), cv2.FONT_HERSHEY_SIMPLEX, 1, 0, 2)
+
+    words = _words(shared_ocr(), page, Box(20, 27, end + 60, 55), 24)
+
+    assert [word.text for word in words] == ["12,000", "2F"]
 
 
 def saved(image, kind, **options):

@@ -177,6 +177,16 @@ def test_while_the_total_fails_a_parent_that_may_have_lost_a_row_is_unproven(row
     assert not parent.is_proven and all(child.is_proven for child in parent.children)
 
 
+def test_a_parent_with_an_illegible_name_at_the_foot_of_a_table_is_no_subtotal():
+    first = ["壁|12|1,250|15,000", "床|2|2,000|4,000", "配|||7,000"]
+    second = ["品名|数量|単価|金額", "電線|10|300|3,000", "照明|5|800|4,000"]
+
+    invoice = scan([*first, *second, *FOOT])
+
+    assert [(node.amount, len(node.children)) for node in invoice.tree] == [(15000, 0), (4000, 0), (7000, 2)]
+    assert invoice.is_total_proven
+
+
 def test_a_name_that_stands_nearer_to_the_numbers_header_is_still_a_name():
     def line(top, *words):
         return [Word(text, Box(left, top, right, top + 10)) for text, left, right in words]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from enum import Flag, auto
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from rapidfuzz import fuzz
 
@@ -80,6 +80,13 @@ def agreement(figure: Figure, amount: Decimal) -> int:
     )
 
 
+def _opens_group(entry: Entry, below: Sequence[Entry]) -> bool:
+    """An illegible row at the foot of a page looks like a subtotal, but is a parent if the next rows add up to it."""
+    priced = takewhile(lambda other: not other.is_bare, below)
+    sums = list(accumulate(other.amount.likeliest for other in priced if other.amount))
+    return entry.label is None and entry.amount is not None and entry.amount.likeliest in sums[1:]
+
+
 class Outliner:
     def __init__(self, entries: Sequence[Entry], trust: Trust) -> None:
         self._trust = trust
@@ -87,8 +94,9 @@ class Outliner:
 
     def outline(self, entries: Sequence[Entry]) -> list[Branch]:
         pending: list[Branch] = []
-        for entry in entries:
-            if not (entry.amount and entry.is_bare and self._close(pending, entry, entry.amount)):
+        for index, entry in enumerate(entries):
+            may_close = entry.is_bare and not (entry.may_close and _opens_group(entry, entries[index + 1 :]))
+            if not (entry.amount and may_close and self._close(pending, entry, entry.amount)):
                 pending.append(Branch(entry, prints=[entry.amount] if entry.amount else []))
         return self._nested(pending)
 

@@ -18,7 +18,7 @@ from rowledger.reading.paper.seals import without_pale_seals, without_red_seals
 from rowledger.reading.paper.straighten import LONG_SIDE, Pixels, Transform, ink_of, mapped, straighten
 
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:[.,]+ ?\d{3})+(?![\d,]|\.\d)")
-_FIGURE_THEN_TEXT = re.compile(r"\W?\d[\d,. ]*[^\W\d年月]")
+_FIGURE_THEN_TEXT = re.compile(r"\W?\d[\d,.·・'` ]*[^\W\d年月]")
 # Each second look at a figure: blur as a share of its height, margin likewise, and horizontal stretch.
 _LOOKS = ((0.0, 0.2, 1.5), (0.0, 0.08, 1.2), (0.05, 0.2, 1.15), (0.075, 0.3, 1.5))
 
@@ -165,10 +165,17 @@ def _worn_pieces(rules: list[Box], faint: Pixels, height: float) -> list[Box]:
                     piece._replace(left=piece.right, right=piece.right + 4),
                     piece._replace(left=piece.left - 4, right=max(1, piece.left)),
                 )
-                inked, *beside = (faint[_region(_grown(box, 0, -4))].any(axis=1).mean() for box in (piece, *flanks))
-                if inked > 0.3 + max(beside):
+                inked, *beside = (faint[_region(_grown(box, 0, -4))].any(axis=1) for box in (piece, *flanks))
+                if inked.mean() > 0.3 + max(flank.mean() for flank in beside) and _outruns_text(inked, height):
                     pieces.append(piece)
     return pieces
+
+
+def _outruns_text(inked: Pixels, height: float) -> bool:
+    """Whether a stroke goes on above and below a row's text. A 1 or a bracket in line with a rule does not."""
+    margin = max(1, round((len(inked) - 1.1 * height) / 2))
+    above, below = inked[:margin], inked[-margin:]
+    return bool(above.any() and below.any() and above.mean() + below.mean() > 0.4)
 
 
 def _is_rule(box: Box, is_level: bool, faint: Pixels, rules: list[Box], height: float) -> bool:
