@@ -10,6 +10,7 @@ from typing import NamedTuple
 from rowledger.documents import Document
 from rowledger.matching.arithmetic import Fit, Proof, Quirk, prove
 from rowledger.matching.conversion import TICKS, Conversion, Printed
+from rowledger.matching.hidden_rates import blend, mixes
 from rowledger.matching.tax import Basis, TaxCode, read_tax_code
 from rowledger.money import currency_decimals
 from rowledger.records import RowKey
@@ -18,6 +19,8 @@ from rowledger.tables.rows import LINKABLE, Reading, Role, Row
 _JAPANESE_RATES_PCT = (Decimal(10), Decimal(8))
 _OVERRULED = 0.01
 """How often a line is booked at another rate than the one printed on its rows."""
+_BLENDED = 0.1
+"""How often the printed tax is shared out by amount, where the rows' own rates are not shown."""
 _ONE = Fraction(1)
 
 
@@ -159,6 +162,11 @@ class Verifier:
         includes_tax = self.document.reading.includes_tax
         ones = [_ONE] * len(self.rows)
         yield Option(self._conversion(Basis.AS_PRINTED, ones), 1.0)
+        if self._hidden_tax and (
+            factor_of_all := blend(self.printed_sum(Role.ITEM), self._hidden_tax, includes_tax=bool(includes_tax))
+        ):
+            basis = Basis.REMOVE_TAX if includes_tax else Basis.ADD_TAX
+            yield Option(self._conversion(basis, [factor_of_all] * len(self.rows)), _BLENDED)
         has_gross = any(row.gross is not None for row in self.rows[: self.item_count])
         for rates, weight in self._list_rates(code):
             factor = {rate: 1 + Fraction(rate) / 100 for rate in set(rates)}
@@ -192,6 +200,22 @@ class Verifier:
             yield [rate if row.rate_pct is None else row.rate_pct for row in self.rows], 1.0
         if code.rate_pct:
             yield [code.rate_pct] * len(self.rows), _OVERRULED
+        for rates in self._mixes:
+            yield rates + [Decimal(0)] * (len(self.rows) - len(rates)), 1 / len(self._mixes)
+
+    @cached_property
+    def _hidden_tax(self) -> int:
+        """The printed tax, if the invoice is whole and leaves the rate of some item open."""
+        is_open = any(row.rate_pct is None and row.gross is None for row in self.rows[: self.item_count])
+        return self.printed_sum(Role.TAX) if is_open and self.lost_row is None else 0
+
+    @cached_property
+    def _mixes(self) -> list[list[Decimal]]:
+        if not self._hidden_tax:
+            return []
+        reading, count = self.document.reading, self.item_count
+        amounts, known = [int(each.amount) for each in self._printed[:count]], [r.rate_pct for r in self.rows[:count]]
+        return mixes(amounts, known, reading.rates_pct, self._hidden_tax, includes_tax=bool(reading.includes_tax))
 
     def _conversion(self, basis: Basis, factors: list[Fraction]) -> Conversion:
         key = (basis, tuple(map(Fraction.as_integer_ratio, factors)))

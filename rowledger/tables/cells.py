@@ -18,6 +18,8 @@ _DITTOS = frozenset(
     {"〃", "同上", "同", "々", "仝", '"', "''", "”", "“", "„", "′′", '-"-', "ditto", "do.", "dito", "idem"}
 )
 _THOUSANDS = re.compile(r"\d[,，]\d{3}(?!\d)")
+_CLOSING = re.compile(r"^([^(]*\d[^(]{2,}?) ?\)$")
+"""A bracket that opened in the label's cell, as in (内消費税等 450). A short number before one numbers a list."""
 _DIGIT = re.compile(r"\d")
 _LONGEST_NUMBER = 48
 
@@ -79,7 +81,7 @@ def read_cell(raw: str, notation: Notation) -> Cell:
         return Cell(text, indent=indent)
     if rate := _RATE.search(text):
         return Cell(text, rate_pct=Decimal(rate[1].replace(",", ".")), indent=indent)
-    if len(text) <= _LONGEST_NUMBER and (marked := _MARKED_NUMBER.fullmatch(text)):
+    if len(text) <= _LONGEST_NUMBER and (marked := _MARKED_NUMBER.fullmatch(_CLOSING.sub(r"\1", text))):
         is_code = len(text) > 1 and text[0] == "0" and text.isdigit()
         if not is_code and (number := _number(marked[2], notation)) is not None:
             return Cell(text, number, mark=(marked[1] or marked[3] or "").strip(), indent=indent)

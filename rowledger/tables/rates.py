@@ -60,6 +60,7 @@ def assign_rates(entries: list[Entry], totals: Totals, currency: str, unit: Deci
     """Set `rate_pct` on the items that it is settled for, and return the rates in play."""
     items = [entry for entry in entries if entry.role is Role.ITEM]
     invoice = _Invoice(items, _bands(entries, unit), totals, unit)
+    _join_stacked_taxes(invoice, [entry for entry in entries if entry.role is Role.TAX])
     marks = {item: _read_mark(item, invoice) for item in items}
     rates = set(invoice.bands) | {item.rate_pct for item in items if item.rate_pct is not None}
     if totals.tax and not any(invoice.bands):
@@ -108,6 +109,31 @@ def _bands(entries: list[Entry], unit: Decimal) -> dict[Decimal, _Band]:
     for rate, tax in charged.items():
         bands[rate].tax = tax
     return dict(bands)
+
+
+def _join_stacked_taxes(invoice: _Invoice, taxes: list[Entry]) -> None:
+    """Taxes that are charged on the same rows, such as GST and PST or CGST and SGST, are one rate to those rows."""
+    rated = [(rate, entry.value) for entry in taxes if (rate := stated_rate(entry))]
+    if len(rated) < max(len(taxes), 2):
+        return
+    net = sum((item.value for item in invoice.items), invoice.totals.missing)
+    net -= sum(tax for _, tax in rated) if invoice.totals.includes_tax else 0
+    slack = invoice.unit * (len(invoice.items) + 1) * sum(100 / rate for rate, _ in rated)
+    # Two rates may have equal bases by chance, but then the bases come to no more than the items.
+    if sum(abs(tax) * 100 / rate for rate, tax in rated) <= abs(net) + slack:
+        return
+    stacks: list[list[tuple[Decimal, Decimal]]] = []
+    for rate, tax in rated:
+        if stacks and abs(tax * 100 / rate - stacks[-1][0][1] * 100 / stacks[-1][0][0]) <= slack:
+            stacks[-1].append((rate, tax))
+        else:
+            stacks.append([(rate, tax)])
+    whole = {rate: sum((each for each, _ in stack), _ZERO) for stack in stacks for rate, _ in stack}
+    if len(stacks) < len(rated):
+        invoice.bands = {whole[stack[0][0]]: _Band(tax=sum((tax for _, tax in stack), _ZERO)) for stack in stacks}
+        for item in invoice.items:
+            if item.rate_pct and item.rate_pct not in invoice.bands:
+                item.rate_pct = whole.get(item.rate_pct, item.rate_pct)
 
 
 def _read_mark(item: Entry, invoice: _Invoice) -> str:

@@ -153,6 +153,21 @@ def test_an_invoice_past_the_limit_is_refused():
     assert labelled(document([100] * 2000, [400] * 501))[0].reason == "too_large"
 
 
+def test_rates_that_only_the_printed_tax_shows_may_be_mixed_in_a_line():
+    billed = [("宿泊料", 18260), ("入湯税", 300), ("夕食", 6820), ("小計", 25380), ("消費税", 2508), ("合計", 27888)]
+    stay, dinner = labelled(document(billed, [20386, 7502]))
+    assert (rows(stay, "accepted"), rows(dinner, "accepted")) == ([0, 1], [2])
+    assert stay.arithmetic == "18,260 × 1.10 rounded down = 20,086; 300; 20,086 + 300 = 20,386"
+
+
+def test_a_line_that_books_the_total_has_all_items_whatever_their_rates():
+    rng = random.Random(2)
+    amounts = [rng.randrange(100, 5000) for _ in range(20)]
+    tax = sum(amounts[:7]) * 8 // 100 + sum(amounts[7:]) // 10
+    (result,) = labelled(document([*amounts, ("消費税", tax), ("合計", sum(amounts) + tax)], [sum(amounts) + tax]))
+    assert rows(result, "accepted") == list(range(20))
+
+
 def test_the_threshold_decides_what_is_accepted():
     made = document([5000, 5000], [line(5000, "営業部"), line(5000, "総務部")])
     assert [each.status for each in labelled(made, threshold=0.4)] == ["accepted", "accepted"]

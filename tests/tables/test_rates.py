@@ -23,6 +23,22 @@ CASES = {
         "茶 ※|6,000\n皿|4,000\n値引|-1,000\n\n8%対象|5,400|432\n10%対象|3,600|360",
         "8 10 ?",
     ),
+    "two taxes on the same rows": (
+        "CAD",
+        "A|410.00\nB|133.50\nGST 5%|27.18\nQST 9.975%|54.21\nTotal|624.89",
+        "14.975 14.975",
+    ),
+    "two halves of one tax": ("INR", "A|1,200.00\nB|240.00\nCGST 9%|129.60\nSGST 9%|129.60\nTotal|1,699.20", "18 18"),
+    "halves of two rates": (
+        "INR",
+        "A|1,200.00\nB|500.00\nCGST 9%|108.00\nSGST 9%|108.00\nCGST 6%|30.00\nSGST 6%|30.00\nTotal|1,976.00",
+        "18 12",
+    ),
+    "two rates with equal bases": (
+        "EUR",
+        "A|60,00\nB|40,00\nC*|100,00\nVAT 19%|19,00\nVAT 7%|7,00\nTotal|226,00",
+        "19 19 7",
+    ),
     "no tax printed": ("JPY", "茶|1,000\n皿|500\n合計|1,500", "? ?"),
 }
 
@@ -37,6 +53,7 @@ def test_rates(read, currency, text, rates):
     ("text", "includes_tax"),
     [
         ("A|1,100\nB|550\n合計|1,650\n消費税|150", True),
+        ("A|1,100\nB|550\n合計|1,650\n(内消費税等|150)", True),
         ("A|1,000\nB|500\n消費税|150\n合計|1,650", False),
         ("A|1,100\nB|550\n合計|1,650", None),
     ],
