@@ -187,6 +187,25 @@ def test_a_parent_with_an_illegible_name_at_the_foot_of_a_table_is_no_subtotal()
     assert invoice.is_total_proven
 
 
+@pytest.mark.parametrize(
+    ("printed", "names"),
+    [
+        (["1 塗装", "2内装", "3 外構"], ["塗装", "内装", "外構"]),
+        (["1 塗装", "2内装", "3外構"], ["塗装", "内装", "外構"]),
+        (["1塗装", "2内装", "3 外構"], ["塗装", "内装", "外構"]),
+        (["1 塗装", "2階洋室", "外構"], ["塗装", "2階洋室", "外構"]),
+        (["1 塗装", "2重床", "2 外構"], ["塗装", "2重床", "外構"]),
+        (["塗装", "2重床", "3連梯子"], ["塗装", "2重床", "3連梯子"]),
+    ],
+)
+def test_a_number_that_lost_its_space_is_known_by_the_numbers_around_it(printed, names):
+    amounts = ("15,000", "4,000", "7,000")
+
+    invoice = scan([*(f"{name}|1||{amount}" for name, amount in zip(printed, amounts, strict=True)), *FOOT])
+
+    assert [(node.name, node.children) for node in invoice.tree] == [(name, ()) for name in names]
+
+
 def test_a_name_that_stands_nearer_to_the_numbers_header_is_still_a_name():
     def line(top, *words):
         return [Word(text, Box(left, top, right, top + 10)) for text, left, right in words]

@@ -14,7 +14,7 @@ from rowledger.reading.paper.options import PaperOptions
 from rowledger.reading.paper.worker import read_within_limits
 from rowledger.records import Invoice
 
-HELD_OUT_SEEDS = (501, 502, 503)
+HELD_OUT_SEEDS = (601, 602, 603)
 """Tune on seeds below 100, so that these go on measuring something."""
 
 

@@ -13,6 +13,8 @@ from rowledger.reading.paper.vocabulary import Column, Label, column_named, labe
 from rowledger.records import RowKey
 
 Columns = dict[Column, int]
+# Before a counter, as in 2階, the digits belong to the name.
+_JOINED_NUMBER = re.compile(r"(\d{1,2})(?![階号番次期年月日])([^\W\x00-\x7f].+)")
 
 
 @dataclass(eq=False)
@@ -62,6 +64,8 @@ def read_entries(grids: Sequence[Grid], decimals: int) -> list[Entry]:
         if Column.AMOUNT not in columns or Column.NAME not in columns:
             continue
         found = [entry_of(grid, RowKey(table_idx, i), columns, decimals) for i in range(len(grid.rows))]
+        if not grid.page.is_exact and Column.NUMBER not in columns:
+            _restore_numbers(found, [row[columns[Column.NAME]].text for row in grid.rows])
         found = found[_has_worn_header(grid) :]
         is_itemised = bool(grid.header) or Column.PRICE in columns or (before is not None and columns is before[1])
         if is_itemised:
@@ -71,6 +75,19 @@ def read_entries(grids: Sequence[Grid], decimals: int) -> list[Entry]:
         if is_itemised or (before and _is_totals(found)):
             entries += [entry for entry in found if entry.label is not Label.CARRY and not _is_stray(entry)]
     return entries
+
+
+def _restore_numbers(entries: Sequence[Entry], texts: Sequence[str]) -> None:
+    """OCR may drop the space in `2 内装工事`. The 2 numbers its row if a 1 or a 3 stands in line with it, and no 2."""
+    printed = list(zip(entries, texts, strict=True))
+    numbered = [(int(marker), entry) for entry, text in printed if (marker := split_marker(text)[0]).isdecimal()]
+    for entry, text in (*printed, *reversed(printed)):
+        if not entry.style and (found := _JOINED_NUMBER.fullmatch(text)):
+            number = int(found[1])
+            in_line = {n for n, other in numbered if abs((other.indent or 0) - (entry.indent or 0)) <= 0.6}
+            if number not in in_line and in_line & {number - 1, number + 1}:
+                entry.name, entry.style = found[2], marker_style(found[1])
+                numbered.append((number, entry))
 
 
 def _has_worn_header(grid: Grid) -> bool:
