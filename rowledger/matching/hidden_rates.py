@@ -22,9 +22,9 @@ def mixes(
     for chosen in product(stated, repeat=unknown):
         guesses = iter(chosen)
         rates = [next(guesses) if rate is None else rate for rate in known]
-        exact = sum(amount * share[rate] for amount, rate in zip(amounts, rates, strict=True))
+        exact = sum((amount * share[rate] for amount, rate in zip(amounts, rates, strict=True)), Decimal(0))
         # The tax of each rate is rounded by itself.
-        if len(set(chosen)) > 1 and abs(exact - tax) < len(set(rates) - {Decimal(0)}):
+        if len(set(chosen)) > 1 and abs(exact - tax) < len(set(filter(None, rates))):
             found.append(rates)
     return found if len(found) <= _MOST_WAYS else []
 

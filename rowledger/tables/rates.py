@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import ROUND_DOWN, ROUND_HALF_UP, ROUND_UP, Decimal
 from itertools import product
 
+from rowledger.tables.columns import HIGHEST_RATE_PCT
 from rowledger.tables.entries import Entry, find_base_and_tax, stated_rate
 from rowledger.tables.rows import Role
 from rowledger.tables.shares import possible_shares
@@ -17,7 +18,9 @@ _ROUNDINGS = (ROUND_DOWN, ROUND_HALF_UP, ROUND_UP)
 _JAPANESE_RATES = (Decimal(10), Decimal(8))
 _LOCAL_RATE_CURRENCIES = frozenset({"USD", "CAD"})
 """Where sales tax is set locally, so that any rate with up to three decimals is plausible."""
-_UNTAXED = re.compile(r"[非不]課税|\([非不].税\)|\([非不]課.\)|\(.課税\)|対象外|免税|^[非不]$|[(\[【][非不][)\]】]")
+_UNTAXED = re.compile(
+    r"[非不]課税|\([非不].税\)|\([非不]課.\)|\(.課税\)|対象外|非対象|免税|^[非不]$|[(\[【][非不][)\]】]"
+)
 _REDUCED = re.compile(r"軽減税率|^軽減?$|[(\[【]軽減?[)\]】]| 軽$")
 _SYMBOL = re.compile(r"[※★☆◆◇†]|^\*+|\*+\)?$")
 _RATE_NOTE = re.compile(r"[(\[](?:税率?|軽減(?:税率)?|VAT ?)?(\d{1,2}(?:\.\d)?) ?%(?:対象分?)?[)\]]")
@@ -64,7 +67,8 @@ def assign_rates(entries: list[Entry], totals: Totals, currency: str, unit: Deci
     marks = {item: _read_mark(item, invoice) for item in items}
     rates = set(invoice.bands) | {item.rate_pct for item in items if item.rate_pct is not None}
     if totals.tax and not any(invoice.bands):
-        rates |= _implied_rates(invoice, rates, currency, has_marks=any(marks.values()))
+        implied = _implied_rates(invoice, rates, currency, has_marks=any(marks.values()))
+        rates |= implied or _rate_beside_untaxed(invoice, marks)
     if totals.tax == 0:
         rates.add(_ZERO)
     _read_own_tax(invoice, rates or set(_JAPANESE_RATES if currency == "JPY" else ()))
@@ -179,6 +183,18 @@ def _implied_rates(invoice: _Invoice, known: set[Decimal], currency: str, *, has
         if abs(exact - tax) < invoice.unit and abs(base) > 10**places * 2000 * invoice.unit:
             return {rate}
     return set()
+
+
+def _rate_beside_untaxed(invoice: _Invoice, marks: dict[Entry, str]) -> set[Decimal]:
+    """A whole rate that gives the tax if only the unmarked rows bear it, or only those with one mark."""
+    tax, found = invoice.totals.tax or _ZERO, set()
+    for mark in set(marks.values()):
+        items = [item for item in invoice.items if marks[item] == mark and item.rate_pct is None]
+        base = sum((item.value for item in items), _ZERO) - (tax if invoice.totals.includes_tax else 0)
+        rate = (tax / base * 100).to_integral_value() if base else _ZERO
+        if 0 < rate <= HIGHEST_RATE_PCT and tax in invoice.taxes_on(items, rate):
+            found.add(rate)
+    return found if len(found) == 1 and any(marks.values()) else set()
 
 
 def _read_own_tax(invoice: _Invoice, rates: set[Decimal]) -> None:

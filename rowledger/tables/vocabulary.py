@@ -26,7 +26,8 @@ BASE = """
 TAX = """
     tax taxes vat v_a_t gst hst pst qst cgst sgst igst sst ust u_st mwst mw_st umsatzsteuer mehrwertsteuer steuer
     steuerbetrag tva t_v_a tps tvq taxe iva i_v_a igic imposta impuesto impuestos btw b_t_w moms mva merverdiavgift
-    mervardesskatt alv vsk dph kdv ppn ндс 消費税 地方消費税 税額 税 内税 外税 税金 税额 增值税 營業稅 부가세 세액
+    mervardesskatt alv vsk dph kdv ppn ндс consumption_tax jct value_added_tax
+    消費税 地方消費税 税額 税 内税 外税 税金 税额 增值税 營業稅 부가세 세액
 """
 INCLUDED = """
     incl inc including includes included inclusive with after of_which inkl inklusive davon darin enthalten enthaltene
@@ -75,7 +76,7 @@ FILLER = """
 """
 
 # Rows that are billed although they stand among the totals, or belong to no section.
-DISCOUNT = r"discount|rebate|coupon|^less\b|rabat|nachlass|skonto|remise|sconto|korting|descuento|値引|割引"
+DISCOUNT = r"discount|rebate|coupon|^less\b|rabat|nachlass|skonto|remise|sconto|korting|descuento|値引|割引|返品|相殺"
 CHARGE = r"""
     shipping|freight|deliver|postage|carriage|handling|surcharge|\bfees?\b|service|\btip\b|gratuity
     |versand|fracht|porto|zuschlag|gebuhr|frais|\bport\b|spese|cassa|kosten|envio|frakt|fragt

@@ -142,7 +142,7 @@ class Walk:
             else:
                 self._settle_named_sum(entry, following)
             return not is_reversed
-        is_tax = position in self.foot.taxes and self._is_unnamed_tax(entry, following)
+        is_tax = kind is not Kind.WITHHOLDING and position in self.foot.taxes and self._is_unnamed_tax(entry, following)
         is_extra = is_tax or self._is_extra(entry, following)
         if is_extra or kind in _EXTRAS:
             self.doubtful.append(position)

@@ -14,6 +14,8 @@ _GROUPS = (
     *("SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS", "BASE", "TAX", "INCLUDED", "EXCLUDED", "WITHHOLDING"),
     *("ROUNDING", "CARRY", "BALANCE", "DEPOSIT", "PAGE", "UNTAXED", "FILLER"),
 )
+_NOTED_TAX = re.compile(r"(消費税[^(]*)\(([^(]*)\)")
+"""Such as 消費税等相当額(合算分), where the note says which rows bear the tax."""
 _SUM_GROUPS = frozenset({"SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS"})
 
 
@@ -74,6 +76,8 @@ def hint_of(label: str) -> Hint:
     if kind in SUMS and not is_sure:
         # No product is called a subtotal, whatever else the label says.
         is_sure = "SUBTOTAL" in groups or bool(re.search(r"(合計|\s計)\W*$", label))
+    if kind is Kind.TAX and not is_sure and (noted := _NOTED_TAX.fullmatch(label)):
+        is_sure = hint_of(noted[1]).is_sure and not names_expenses(noted[2])
     return Hint(kind, is_sure and kind is not Kind.NONE, groups)
 
 

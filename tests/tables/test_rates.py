@@ -39,6 +39,13 @@ CASES = {
         "A|60,00\nB|40,00\nC*|100,00\nVAT 19%|19,00\nVAT 7%|7,00\nTotal|226,00",
         "19 19 7",
     ),
+    "a mark and no printed rate": (
+        "AUD",
+        "A|32.85\nMilk *|7.40\nC|129.00\nTotal|169.25\nIncludes GST|14.71",
+        "10 0 10",
+    ),
+    "tax with a note": ("JPY", "基本料|2,980\n端末(非課税)|3,370\n消費税等相当額(合算分)|298\n合計|6,648", "10 0"),
+    "Japanese tax in English": ("JPY", "Plan|2,980\nRoaming(非対象等)|860\nConsumption Tax|298\nTotal|4,138", "10 0"),
     "no tax printed": ("JPY", "茶|1,000\n皿|500\n合計|1,500", "? ?"),
 }
 
