@@ -84,6 +84,15 @@ def test_a_stroke_in_line_with_an_upright_rule_is_wiped_only_if_it_is_no_text(in
     assert (clean[106:146] == (255 if is_rule else page[106:146])).all()
 
 
+def test_a_rule_on_the_very_edge_of_the_page_is_found():
+    page = np.full((600, 600), 255, np.uint8)
+    page[100:102, 50:] = page[152:154, 50:] = page[300:500, 598:] = 0
+
+    rules, clean = _without_rules(page, 22)
+
+    assert len(rules) == 3 and clean.min() == 255
+
+
 def test_a_speck_does_not_join_an_amount_to_the_remark_beside_it():
     page = np.full((80, 400), 255, np.uint8)
     cv2.putText(page, "12,000", (20, 50), cv2.FONT_HERSHEY_SIMPLEX, 1, 0, 2)

@@ -165,7 +165,8 @@ def _worn_pieces(rules: list[Box], faint: Pixels, height: float) -> list[Box]:
                     piece._replace(left=piece.right, right=piece.right + 4),
                     piece._replace(left=piece.left - 4, right=max(1, piece.left)),
                 )
-                inked, *beside = (faint[_region(_grown(box, 0, -4))].max(axis=1) for box in (piece, *flanks))
+                strips = (faint[_region(_grown(box, 0, -4))] for box in (piece, *flanks))
+                inked, *beside = (np.asarray(strip.any(axis=1)) for strip in strips)
                 if inked.mean() > 0.3 + max(flank.mean() for flank in beside) and _outruns_text(inked, height):
                     pieces.append(piece)
     return pieces
