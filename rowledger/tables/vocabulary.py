@@ -27,6 +27,7 @@ TAX = """
     tax taxes vat v_a_t gst hst pst qst cgst sgst igst sst ust u_st mwst mw_st umsatzsteuer mehrwertsteuer steuer
     steuerbetrag tva t_v_a tps tvq taxe iva i_v_a igic imposta impuesto impuestos btw b_t_w moms mva merverdiavgift
     mervardesskatt alv vsk dph kdv ppn ндс consumption_tax jct value_added_tax
+    goods_and_services_tax
     消費税 地方消費税 税額 税 内税 外税 税金 税额 增值税 營業稅 부가세 세액
 """
 INCLUDED = """
@@ -67,7 +68,7 @@ UNTAXED = """
 """
 FILLER = """
     previous prior amount amounts value invoice order sales state county city local goods items lines charges
-    current new credit
+    current new credit estimated collected output
     balance rate rated standard reduced on at of to from the for this next less plus add now thank you applied
     betrag zzgl zuzuglich abzgl abzuglich gesetzl gesetzliche auf aus von bereits montant de du la a le general source
     importo documento fattura d bedrag over importe factura belopp beløp att eur usd gbp chf jpy sek nok dkk cad aud

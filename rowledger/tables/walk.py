@@ -163,10 +163,9 @@ class Walk:
         if kind is Kind.ROUNDING:
             return is_sure and not (following and following.hint.kind is Kind.SUBTOTAL and following.hint.is_sure)
         if kind is Kind.DEPOSIT or (kind is Kind.NONE and entry.value < 0):
-            if self._follows_balance(entry):
+            if self._follows_balance(entry) or self.is_past_total:
                 return not is_charge(entry.label.lower().removeprefix("less"))
-            is_after_tax = self.is_past_total or (kind is Kind.DEPOSIT and not self.items_since_extra)
-            return is_after_tax and not is_charge(entry.label)
+            return kind is Kind.DEPOSIT and not self.items_since_extra and not is_charge(entry.label)
         if kind not in _EXTRAS:
             return False
         if is_sure:

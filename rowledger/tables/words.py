@@ -14,8 +14,8 @@ _GROUPS = (
     *("SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS", "BASE", "TAX", "INCLUDED", "EXCLUDED", "WITHHOLDING"),
     *("ROUNDING", "CARRY", "BALANCE", "DEPOSIT", "PAGE", "UNTAXED", "FILLER"),
 )
-_NOTED_TAX = re.compile(r"(消費税[^(]*)\(([^(]*)\)")
-"""Such as 消費税等相当額(合算分), where the note says which rows bear the tax."""
+_NOTED_TAX = re.compile(r"(?:消費税等?(?:相当)?額?|(?:\w+ ){0,3}sales tax) ?(?:\([^(]*\))?", re.IGNORECASE)
+"""Such as 消費税等相当額(合算分) and NY State Sales Tax, whose other words say only which tax it is."""
 _SUM_GROUPS = frozenset({"SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS"})
 
 
@@ -76,8 +76,8 @@ def hint_of(label: str) -> Hint:
     if kind in SUMS and not is_sure:
         # No product is called a subtotal, whatever else the label says.
         is_sure = "SUBTOTAL" in groups or bool(re.search(r"(合計|\s計)\W*$", label))
-    if kind is Kind.TAX and not is_sure and (noted := _NOTED_TAX.fullmatch(label)):
-        is_sure = hint_of(noted[1]).is_sure and not names_expenses(noted[2])
+    if kind is Kind.TAX and not is_sure:
+        is_sure = bool(_NOTED_TAX.fullmatch(label)) and not names_expenses(label)
     return Hint(kind, is_sure and kind is not Kind.NONE, groups)
 
 
