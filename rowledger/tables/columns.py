@@ -9,7 +9,7 @@ from itertools import combinations, pairwise, permutations
 
 from rowledger.tables.cells import Cells, Notation
 from rowledger.tables.sheets import Sheet
-from rowledger.tables.words import Kind, column_kind, hint_of, names_expenses, says_tax_included
+from rowledger.tables.words import Kind, column_kind, hint_of, names_expenses, names_untaxed, says_tax_included
 
 _SAMPLE = 16
 """Rows on which a relation between columns is tried."""
@@ -265,7 +265,7 @@ def _find_factors(columns: Columns, product: tuple[int, int, int] | None) -> Non
 
 
 def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], printed: set[Decimal]) -> None:
-    """Find amounts spread over columns: debit and credit, fee and expenses, a cross-tab with no row totals."""
+    """Find amounts spread over columns: debit and credit, taxed and untaxed, fee and expenses, a cross-tab."""
     amount = columns.amount
     taken = (amount, columns.quantity, columns.price, columns.tax, columns.gross, columns.rate, columns.ordinal)
     others = [i for i in candidates if i not in taken and columns.kinds[i] in ("", "amount", "credit")]
@@ -276,11 +276,12 @@ def _find_addends(columns: Columns, rows: list[Cells], candidates: list[int], pr
     own = sum(values, Decimal(0))
     rest = sum((value for i in others for value in _values(rows, i)), Decimal(0))
     is_exclusive = not any(row[amount].number and row[i].number for row in rows for i in others)
+    is_split_by_tax = is_exclusive and any(names_untaxed(columns.names[i]) for i in (amount, *others))
     if is_exclusive and "credit" in (columns.kinds[i] for i in (amount, *others)):
         sides = sorted((amount, *others), key=lambda i: columns.kinds[i] == "credit")
         columns.amount = sides[0]
         columns.addends = {i: -1 if columns.kinds[i] == "credit" else 1 for i in sides[1:]}
-    elif rest and own + rest in printed and own != rest and len(rows) > 1:
+    elif is_split_by_tax or (rest and own + rest in printed and own != rest and len(rows) > 1):
         columns.addends = dict.fromkeys(others, 1)
     elif is_exclusive and len(others) == 1 and own and rest and abs(own - rest) in printed - set(values):
         columns.amount, credit = sorted((amount, *others))

@@ -11,7 +11,7 @@ from rowledger.tables.entries import Entry, find_base_and_tax, stated_rate
 from rowledger.tables.rows import Role
 from rowledger.tables.shares import possible_shares
 from rowledger.tables.totals import Totals
-from rowledger.tables.words import Kind, hint_of, letters
+from rowledger.tables.words import Kind, letters, names_untaxed
 
 _ZERO = Decimal(0)
 _ROUNDINGS = (ROUND_DOWN, ROUND_HALF_UP, ROUND_UP)
@@ -145,11 +145,15 @@ def _read_mark(item: Entry, invoice: _Invoice) -> str:
     if item.rate_pct is not None:
         return ""
     columns = item.columns
+    filled = [i for i in (columns.amount, *columns.addends) if i is not None and item.cells[i].number]
+    if columns.addends and filled and all(names_untaxed(columns.names[i]) for i in filled):
+        item.rate_pct = _ZERO
+        return ""
     code = item.cells[columns.rate].text if columns.rate is not None else ""
     against_amount = item.cells[columns.amount].mark if columns.amount is not None else ""
     texts = [text for text in (code, against_amount, *(text for _, text in item.fields)) if text]
     for text in texts:
-        if _UNTAXED.search(text.replace(" ", "")) or (text == code and "UNTAXED" in hint_of(text).groups):
+        if _UNTAXED.search(text.replace(" ", "")) or (text == code and names_untaxed(text)):
             item.rate_pct = _ZERO
             return ""
         if (note := _RATE_NOTE.search(text)) and Decimal(note[1]) in invoice.bands and item.value > 0:

@@ -122,6 +122,10 @@ def names_expenses(name: str) -> bool:
     return bool(_pattern(vocabulary.EXPENSES).search(letters(name)))
 
 
+def names_untaxed(name: str) -> bool:
+    return "UNTAXED" in hint_of(name).groups
+
+
 def names_credit_note(label: str) -> bool:
     return bool(_pattern(vocabulary.CREDIT_NOTE).search(letters(label)))
 

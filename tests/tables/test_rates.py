@@ -46,6 +46,12 @@ CASES = {
     ),
     "tax with a note": ("JPY", "基本料|2,980\n端末(非課税)|3,370\n消費税等相当額(合算分)|298\n合計|6,648", "10 0"),
     "Japanese tax in English": ("JPY", "Plan|2,980\nRoaming(非対象等)|860\nConsumption Tax|298\nTotal|4,138", "10 0"),
+    "a column for untaxed amounts": (
+        "JPY",
+        "^項目|課税|非課税\n通関料|11,800|\n取扱料|10,000|\n関税||23,400\n海上運賃||58,400\n"
+        "小計|21,800|81,800\n消費税|2,180|\n合計||105,780",
+        "10 10 0 0",
+    ),
     "no tax printed": ("JPY", "茶|1,000\n皿|500\n合計|1,500", "? ?"),
 }
 
