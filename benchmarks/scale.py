@@ -52,6 +52,14 @@ def corpus(size: int, *, one_tenant: bool = False) -> Iterator[Case]:
         yield invoice | own | {"tenant_id": tenant_id}, [line | own for line in lines]
 
 
+def japanese_corpus(size: int) -> Iterator[Case]:
+    """Copies of `japanese` under new tenants. Its layouts cannot be repriced, but tenants share no work."""
+    originals = sorted(read_suite("japanese"), key=lambda case: case[0]["tenant_id"])
+    for number, (invoice, lines) in islice(((number, case) for number in count(1) for case in originals), size):
+        own = {"document_id": f"{invoice['document_id']}-{number}"}
+        yield invoice | own | {"tenant_id": f"{invoice['tenant_id']}-{number}"}, [line | own for line in lines]
+
+
 def repriced(case: Case, gold: dict[str, Any], factor: Decimal) -> Case:
     """Multiply each row, then add up and book the invoice again as its original was."""
     invoice, lines = deepcopy(case)
@@ -140,10 +148,12 @@ def size(root: Path, sizes: tuple[int, ...], one_tenant: bool) -> None:
 @main.command()
 @click.argument("invoices", type=int)
 @one_tenant_option
+@click.option("--japanese", is_flag=True, help="Use copies of that suite, with their own amounts and tenants.")
 @click.pass_obj
-def rerun(root: Path, invoices: int, one_tenant: bool) -> None:
+def rerun(root: Path, invoices: int, one_tenant: bool, japanese: bool) -> None:
     """A first run, an unchanged one, and one after 1% of the invoices arrive, spread over as many tenants as can be."""
-    cases = sorted(corpus(invoices, one_tenant=one_tenant), key=lambda case: case[0]["issue_date"])
+    copies = japanese_corpus(invoices) if japanese else corpus(invoices, one_tenant=one_tenant)
+    cases = sorted(copies, key=lambda case: case[0]["issue_date"])
     newest = list({invoice["tenant_id"]: invoice["document_id"] for invoice, _ in cases}.values())
     late = set(
         list(dict.fromkeys([*newest, *(invoice["document_id"] for invoice, _ in cases[::-1])]))[: invoices // 100]
