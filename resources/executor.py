@@ -1,6 +1,7 @@
 """Where work is done: in this process, on local cores, or on a Dask cluster."""
 
 import concurrent.futures as futures
+import gc
 import multiprocessing
 import os
 import signal
@@ -76,13 +77,19 @@ def open_executor(settings: Execution) -> Iterator[Executor]:
             yield executor
     elif settings.workers > 1:
         # Forking would copy the open database and the store's lock into each worker.
-        pool = futures.ProcessPoolExecutor(settings.workers, multiprocessing.get_context("spawn"), _end_with_parent)
+        context = multiprocessing.get_context("spawn")
+        pool = futures.ProcessPoolExecutor(settings.workers, context, _start_worker, gc.get_threshold())
         try:
             yield Executor(pool, settings.workers)
         finally:
             pool.shutdown(cancel_futures=True)
     else:
         yield Executor()
+
+
+def _start_worker(*collection_pace: int) -> None:
+    gc.set_threshold(*collection_pace)
+    _end_with_parent()
 
 
 def _end_with_parent() -> None:
