@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from resources.experiment_folder import ExperimentFolder, Manifest, Report, write_records
 from resources.files import remove
@@ -30,16 +30,23 @@ from rowledger.reading import ReadOptions
 
 _SERVICE_FAULTS = {Failure.RATE_LIMIT, Failure.SERVER_ERROR, Failure.BAD_REQUEST}
 """These say nothing of a configuration, so a trial that met one is made again by the next run."""
+_Given = TypeVar("_Given", bound=BaseModel)
+
 _PACE = {"parallel", "retries", "invoice_seconds", "sandbox"}
 """Settings that change no answer, but do change a trial's speed and timeouts."""
 
 
-def grid_of(axes: Mapping[str, Any]) -> Grid:
+def validated(kind: type[_Given], given: Mapping[str, Any]) -> _Given:
+    """An experiment's options, or an error that names the first wrong one."""
     try:
-        grid = Grid.model_validate(axes)
+        return kind.model_validate(given)
     except ValidationError as error:
         first = error.errors()[0]
         raise RowledgerError(f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}") from None
+
+
+def grid_of(axes: Mapping[str, Any]) -> Grid:
+    grid = validated(Grid, axes)
     if set(grid.methods) == {Method.SOLVER} and (grid.models or grid.efforts or grid.verbosities or grid.prompts):
         raise RowledgerError("the solver has no model, effort, verbosity or prompt: add a --method that does")
     return grid

@@ -19,6 +19,7 @@ from typing import Literal, Self
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from resources.experiment_folder import write_records
+from resources.experiments import validated
 from resources.files import remove
 from resources.models import reply_cache
 from resources.run import Progress
@@ -60,11 +61,7 @@ class PaperExperiment:
     """Offline trials are kept until the reader or the document changes. A model's come back from the reply cache."""
 
     def __init__(self, store: Store, plan: dict[str, object], progress: Progress, out: Path | None = None) -> None:
-        try:
-            self._plan = _Plan.model_validate(plan)
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise RowledgerError(f"{first['loc'][0]}: {first['msg']}, not {first['input']!r}") from None
+        self._plan = validated(_Plan, plan)
         self._store, self._progress, self._stages = store, progress, self._plan.stages or 2
         model, cap = self._plan.model, self._plan.max_cost
         self._settings = load_settings(store.settings_file, {} if cap is None else {"models": {"max_cost": cap}})

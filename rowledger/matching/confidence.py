@@ -19,7 +19,7 @@ def rival_odds(pool: Pool, answer: Answer, rivals: Rivals, *, is_ordered: bool) 
     lost = 0 if pool.verifier.lost_row is None else 1 << pool.verifier.lost_row
     by_incoming: dict[tuple[int, int], list[tuple[int, float]]] = defaultdict(list)
     for change in rivals.changes:
-        odds = math.exp(min(change.log_odds - (0 if is_ordered else change.by_order), 20))
+        odds = change.odds(is_ordered=is_ordered)
         for candidate in change.candidates:
             old, new = answer[candidate.line].mask & pool.row_mask, candidate.mask & pool.row_mask
             by_incoming[candidate.line, new & ~old].append((old if new & lost else old & ~new, odds))

@@ -33,6 +33,10 @@ class Change:
     by_order: float
     """How much of both is owed to the journal's order."""
 
+    def odds(self, *, is_ordered: bool) -> float:
+        """Its odds against the answer, if the journal follows the invoice or if it does not."""
+        return math.exp(min(self.log_odds - (0 if is_ordered else self.by_order), 20))
+
 
 class Rivals:
     """The changes to one answer that leave every line adding up or unexplained."""

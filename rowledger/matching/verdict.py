@@ -1,7 +1,5 @@
 """Turns an answer and its rivals into links with a status, and open lines with a reason."""
 
-import math
-
 from rowledger.matching.apportionment import apportioned_lines
 from rowledger.matching.candidates import Candidate, Pool
 from rowledger.matching.confidence import confidences
@@ -83,8 +81,7 @@ def _why_ambiguous(rivals: tuple[Rival, ...], is_proven: bool, is_unsearched: bo
 def _rivals_by_line(pool: Pool, rivals: Rivals, ordered: float) -> list[tuple[Rival, ...]]:
     odds: list[dict[Candidate, float]] = [{} for _ in pool.lines]
     for change in rivals.changes:
-        with_order, without = (math.exp(min(change.log_odds - each, 20)) for each in (0, change.by_order))
-        value = round(ordered * with_order + (1 - ordered) * without, 4)
+        value = round(ordered * change.odds(is_ordered=True) + (1 - ordered) * change.odds(is_ordered=False), 4)
         for candidate in change.candidates:
             if candidate.rows and pool.verifier.lost_row not in candidate.rows:
                 odds[candidate.line][candidate] = max(odds[candidate.line].get(candidate, 0.0), value)

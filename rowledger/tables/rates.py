@@ -191,6 +191,8 @@ def _implied_rates(invoice: _Invoice, known: set[Decimal], currency: str, *, has
 
 def _rate_beside_untaxed(invoice: _Invoice, marks: dict[Entry, str]) -> set[Decimal]:
     """A whole rate that gives the tax if only the unmarked rows bear it, or only those with one mark."""
+    if not any(marks.values()):
+        return set()
     tax, found = invoice.totals.tax or _ZERO, set()
     for mark in set(marks.values()):
         items = [item for item in invoice.items if marks[item] == mark and item.rate_pct is None]
@@ -198,7 +200,7 @@ def _rate_beside_untaxed(invoice: _Invoice, marks: dict[Entry, str]) -> set[Deci
         rate = (tax / base * 100).to_integral_value() if base else _ZERO
         if 0 < rate <= HIGHEST_RATE_PCT and tax in invoice.taxes_on(items, rate):
             found.add(rate)
-    return found if len(found) == 1 and any(marks.values()) else set()
+    return found if len(found) == 1 else set()
 
 
 def _read_own_tax(invoice: _Invoice, rates: set[Decimal]) -> None:
