@@ -5,7 +5,8 @@ import dagster as dg
 from assets.making import explained
 from assets.metadata import table
 from resources.run import Run
-from resources.suggesters import Suggesters, train_suggesters
+from resources.steps.training import train_suggesters
+from resources.suggesters import Suggesters
 from resources.training_sets import training_dir, write_training_sets
 
 GROUP = "training"
@@ -32,8 +33,10 @@ def suggest_models(run: dg.ResourceParam[Run]) -> dg.MaterializeResult[None]:
     """One model for each tenant, with which `rowledger suggest` proposes the journal lines of a new invoice."""
     with explained():
         count = train_suggesters(run, run.executor)
+    index = Suggesters(run.store).index()
+    behind = sum(entry.is_behind for entry in index.values())
     return dg.MaterializeResult(
-        metadata={"dagster/row_count": len(Suggesters(run.store).index()), "tenants_trained": count}
+        metadata={"dagster/row_count": len(index), "tenants_trained": count, "tenants_left_to_suggest": behind}
     )
 
 

@@ -59,6 +59,7 @@ class StoreRelease:
             f"{release.number} {release.content_fingerprint}",
             min(published, taken_in),
             release.settings["labelling"]["threshold"],
+            release.settings["labelling"]["batch_size"],
             release.scores,
         )
 

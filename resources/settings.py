@@ -69,6 +69,7 @@ class Training(Section):
     split: Literal["time", "tenant"] = "time"
     validation_share: float = Field(0.1, ge=0, lt=0.5)
     test_share: float = Field(0.1, ge=0, lt=0.5)
+    retrain_share: float = Field(0.25, ge=0)
 
 
 class Schedule(Section):

@@ -1,20 +1,14 @@
 """Each tenant's model for `rowledger suggest`, kept as JSON under suggest/ in the store."""
 
-import hashlib
-from collections.abc import Generator
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from resources.code_keys import step_key
-from resources.database import key_vendors
-from resources.executor import Executor
+from resources.database import Database, key_vendors
 from resources.packing import PackedDocument
-from resources.run import Run
 from resources.steps.labelling import load_documents
-from resources.steps.lists import load_lists
 from resources.store import Store
 from rowledger.core.cache import fingerprint
 from rowledger.core.errors import RowledgerError
@@ -26,26 +20,37 @@ if TYPE_CHECKING:
 
 MOST_INVOICES = 3_000
 """A larger tenant's model learns from the newest invoices of each vendor."""
+LISTS = TypeAdapter(list[CompanyList])
 
 
 class TrainedModel(Record):
-    """What a model was made from, and how it did."""
+    """What a run made a model from, and how it did."""
 
     key: str
+    """Of the code, the labelling settings and the lists."""
     trial: dict[str, Any]
     sha256: str = ""
     """Of its file."""
+    learned: str = ""
+    """A digest of the tenant's results as they were then."""
+    published: str = ""
+    """The same, as the last run published them."""
+    lists_sha256: str = ""
+    """Of the file with the tenant's lists, which only a model that is behind has."""
+
+    @property
+    def is_behind(self) -> bool:
+        return self.learned != self.published
 
 
 _INDEX = TypeAdapter(dict[str, TrainedModel])
-_Task = tuple[str, list[PackedDocument], list[CompanyList]]
 
 
 class Suggesters:
-    """A file for each tenant, named by a hash since a tenant's id may be any text, and an index."""
+    """Files for each tenant, named by a hash since a tenant's id may be any text, and an index."""
 
     def __init__(self, store: Store) -> None:
-        self.folder = store.path / "suggest"
+        self._store, self.folder = store, store.path / "suggest"
 
     def index(self) -> dict[str, TrainedModel]:
         try:
@@ -56,10 +61,20 @@ class Suggesters:
     def file(self, tenant_id: str) -> Path:
         return self.folder / f"{fingerprint(tenant_id)}.json"
 
+    def lists_file(self, tenant_id: str) -> Path:
+        """No release holds the lists, and a run locks the working database."""
+        return self.file(tenant_id).with_suffix(".lists")
+
     def load(self, tenant_id: str) -> "Model":
+        """The model of all that is published. If the run's is behind, the first caller trains it and leaves a copy."""
         from rowledger.suggesting import Model
 
         try:
+            if (entry := self.index().get(tenant_id)) and entry.is_behind:
+                with suppress(FileNotFoundError, ValidationError):
+                    return Model.model_validate_json(self._latest_file(tenant_id, entry).read_bytes())
+                if model := self._caught_up(tenant_id, entry):
+                    return model
             return Model.model_validate_json(self.file(tenant_id).read_bytes())
         except (FileNotFoundError, ValidationError):
             message = f"the model of {tenant_id!r} cannot be read; `rowledger run` trains it again"
@@ -67,55 +82,38 @@ class Suggesters:
 
     def keep_only(self, index: dict[str, TrainedModel]) -> None:
         write_file(self.folder / "index.json", _INDEX.dump_json(index))
-        for file in set(self.folder.iterdir()) - {self.folder / "index.json", *map(self.file, index)}:
+        kept = {self.folder / "index.json", *map(self.file, index)}
+        for tenant_id, entry in index.items():
+            if entry.is_behind:
+                kept |= {self.lists_file(tenant_id), self._latest_file(tenant_id, entry)}
+        for file in set(self.folder.iterdir()) - kept:
             remove(file)
 
+    def _latest_file(self, tenant_id: str, entry: TrainedModel) -> Path:
+        return self.file(tenant_id).with_suffix(f".{fingerprint(entry.key, entry.published)}.latest")
 
-def train_suggesters(run: Run, executor: Executor) -> int:
-    """Train the tenants whose published labels or lists have changed, and say how many they were."""
-    suggesters = Suggesters(run.store)
-    release, salt = run.store.release(), step_key(run.store, train_suggesters)
-    lists = run.database.rows("SELECT tenant_id, fingerprint FROM work.company_lists ORDER BY position, fingerprint")
-    keys = run.notes.recall("keys of models", (release.content_fingerprint, lists), lambda: _keys(run, salt))
-    index = {tenant_id: entry for tenant_id, entry in suggesters.index().items() if keys.get(tenant_id) == entry.key}
-    for tenant_id in [each for each, entry in index.items() if _sha256(suggesters.file(each)) != entry.sha256]:
-        run.progress.note(f"The model of {tenant_id!r} is damaged or gone, and is trained again.")
-        del index[tenant_id]
-    todo = sorted(keys.keys() - index.keys())
-    run.progress.start("Training models", len(todo))
-    with closing(_tasks(run, todo)) as tasks:
-        for tenant_id, model, trial in executor.as_finished(_train, tasks) if todo else ():
-            write_file(suggesters.file(tenant_id), model)
-            index[tenant_id] = TrainedModel(key=keys[tenant_id], trial=trial, sha256=hashlib.sha256(model).hexdigest())
-            run.progress.advance(1)
-    suggesters.keep_only(dict(sorted(index.items())))
-    return len(todo)
+    def _caught_up(self, tenant_id: str, entry: TrainedModel) -> "Model | None":
+        """None after a rollback to a release that lacks the tenant."""
+        from rowledger.suggesting import Model, train
 
-
-def _keys(run: Run, salt: str) -> dict[str, str]:
-    with run.open_release() as release:
-        results = release.rows(
-            "SELECT tenant_id, sum(md5_number_lower(key || packed))::VARCHAR FROM internal.results GROUP BY tenant_id"
-        )
-    return {tenant_id: fingerprint(salt, own, load_lists(run.database, tenant_id)) for tenant_id, own in results}
+        lists = LISTS.validate_json(self.lists_file(tenant_id).read_bytes())
+        with self._store.open_release() as release:
+            key_vendors(release)
+            documents = documents_to_learn(release, tenant_id)
+            digests = dict(release.rows("training/digests", tenant_id=tenant_id))
+        if not documents:
+            return None
+        text = train([each.with_result() for each in documents], lists).model_dump_json().encode()
+        if digests[tenant_id] == entry.published:
+            with suppress(OSError):  # The store may be read-only to whoever asks.
+                write_file(file := self._latest_file(tenant_id, entry), text, is_shared=True)
+                # No lock is held, so the tenant may have been erased meanwhile.
+                if self.index().get(tenant_id) != entry:
+                    remove(file)
+        return Model.model_validate_json(text)
 
 
-def _sha256(file: Path) -> str | None:
-    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
-
-
-def _tasks(run: Run, tenant_ids: list[str]) -> Generator[_Task, None, None]:
-    with run.open_release() as release:
-        key_vendors(release)
-        for tenant_id in tenant_ids:
-            rows = release.rows("training/newest_of_each_vendor", tenant_id=tenant_id, count=MOST_INVOICES)
-            documents = load_documents(release, tenant_id, [document_id for (document_id,) in rows])
-            yield tenant_id, documents, load_lists(run.database, tenant_id)
-
-
-def _train(task: _Task) -> tuple[str, bytes, dict[str, Any]]:
-    from rowledger.suggesting.trial import train_and_try
-
-    tenant_id, documents, lists = task
-    model, trial = train_and_try([document.with_result() for document in documents], lists)
-    return tenant_id, model.model_dump_json().encode(), dict(trial)
+def documents_to_learn(release: Database, tenant_id: str) -> list[PackedDocument]:
+    """Call `key_vendors` first."""
+    rows = release.rows("training/newest_of_each_vendor", tenant_id=tenant_id, count=MOST_INVOICES)
+    return load_documents(release, tenant_id, [document_id for (document_id,) in rows])

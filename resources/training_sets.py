@@ -36,13 +36,14 @@ def training_dir(store: Store) -> Path:
 def write_training_sets(store: Store, settings: Training, beside: Database | None = None) -> list[dict[str, Any]]:
     """Write them unless they are up to date, and give each set's counts."""
     release, folder = store.release(), training_dir(store)
-    counts_file = folder / f".{fingerprint(release.number, release.content_fingerprint, settings)}"
+    division = settings.model_dump(exclude={"retrain_share"})
+    counts_file = folder / f".{fingerprint(release.number, release.content_fingerprint, division)}"
     with suppress(OSError, ValueError):
         return list(json.loads(counts_file.read_bytes()))
     files = {"labels": store.release_dir(release.number) / DATASET}
     with store.attached(files, beside) as database, replacing(folder) as draft:
         database.connection.execute("SET threads = 1")
-        database.execute("training/split", **dict(settings))
+        database.execute("training/split", **division)
         counts = database.records("training/counts")
         draft.mkdir()
         _write_sets(database, draft)

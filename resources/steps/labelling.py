@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import duckdb
@@ -31,6 +30,7 @@ _MIN_DOCUMENTS_TO_SPREAD = 50
 class _Task:
     tenant_id: str
     number: int
+    is_narrow: bool
     tenant_size: int
     threshold: float
     documents: list[PackedDocument]
@@ -107,6 +107,8 @@ def label_documents(run: Run, executor: Executor) -> int:
         _save(run, spread)
         whole = (_task(run, tenant_id, number) for tenant_id, number, size in own if size <= fair)
         _save(run, executor.as_finished(_label, whole))
+    with run.database.transaction():
+        run.database.execute("steps/merge_facts")
     return int(total)
 
 
@@ -135,6 +137,7 @@ def _plan(run: Run) -> None:
                     key=key,
                     number=number,
                     wave=batch.wave,
+                    is_narrow=batch.is_narrow,
                     tenant_size=len(entries),
                     document_ids=batch.document_ids,
                     known_ids=batch.known_ids,
@@ -146,8 +149,8 @@ def _plan(run: Run) -> None:
 
 def _task(run: Run, tenant_id: str, number: int) -> _Task:
     database = run.database
-    [(tenant_size, document_ids, known_ids, retried)] = database.rows(
-        "SELECT tenant_size, document_ids, known_ids, retried FROM work.batches"
+    [(is_narrow, tenant_size, document_ids, known_ids, retried)] = database.rows(
+        "SELECT is_narrow, tenant_size, document_ids, known_ids, retried FROM work.batches"
         " WHERE tenant_id = $tenant_id AND number = $number",
         tenant_id=tenant_id,
         number=number,
@@ -158,6 +161,7 @@ def _task(run: Run, tenant_id: str, number: int) -> _Task:
     return _Task(
         tenant_id,
         number,
+        is_narrow,
         tenant_size,
         run.settings.labelling.threshold,
         load_documents(database, tenant_id, document_ids),
@@ -178,27 +182,22 @@ def _before_answers(run: Run, tenant_id: str, keys: dict[str, str]) -> dict[str,
 
 
 def _label(task: _Task, map_: Callable[..., Any] = map) -> tuple[str, int, int, Inserts]:
-    from rowledger.labelling import label_tenant
-    from rowledger.review.reconsidering import reconsidered
+    from rowledger.review.reconsidering import label_as_told
 
-    told = {document_id: Guidance.model_validate_json(text) for document_id, text in task.answers.items()}
-    documents, known = [each.unpack() for each in task.documents], [each.with_result() for each in task.known]
-    label = partial(
-        label_tenant,
-        threshold=task.threshold,
-        decided={document_id: each.rows for document_id, each in told.items()},
-        decided_shares={document_id: each.share_of for document_id, each in told.items()},
-        ways={document_id: each.ways for document_id, each in told.items()},
-        lists=task.lists,
-        map_=map_,
+    labels = label_as_told(
+        [each.unpack() for each in task.documents],
+        [each.with_result() for each in task.known],
+        {document_id: Guidance.model_validate_json(text) for document_id, text in task.answers.items()},
+        {document_id: LABELLED.unpack(packed) for document_id, packed in task.before_answers.items()},
+        task.lists,
+        task.threshold,
+        map_,
     )
-    labels, inserts = label(documents, known=known), Inserts()
-    earlier = {key: LABELLED.unpack(packed) for key, packed in task.before_answers.items()}
-    results = reconsidered(documents, labels.labelled, earlier, lambda own, rest: label(own, known=[*known, *rest]))
-    for labelled in results:
+    inserts = Inserts()
+    for labelled in labels.labelled:
         add_result(inserts, labelled, task.keys[labelled.document_id], task.tenant_size)
     for fact in labels.facts:
-        inserts.add("internal.facts", batch=task.number, **vars(fact))
+        inserts.add("internal.facts", batch=-1 - task.number if task.is_narrow else task.number, **vars(fact))
     return task.tenant_id, task.number, len(task.documents), inserts
 
 

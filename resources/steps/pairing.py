@@ -1,7 +1,7 @@
 """Records to each tenant's invoices and the journal lines booked from them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -13,7 +13,7 @@ from resources.run import Run
 from resources.steps.lists import load_lists, read_company_lists
 from rowledger.core.cache import fingerprint
 from rowledger.core.errors import InputError
-from rowledger.core.records import JournalLine
+from rowledger.core.records import Invoice, JournalLine
 from rowledger.reading import Pairing, ReadOptions, Tenants, pair
 from rowledger.review.decisions import Decision
 from rowledger.review.pairs import decided_pairs
@@ -25,7 +25,8 @@ class _Task:
     tenant_id: str
     key: str | None
     """Set on a tenant's last share, to mark the tenant as paired."""
-    records: list[tuple[str, str]]
+    records: list[tuple[str, str, str | None]]
+    """Kind, contents, and the key of the document if that can be paired alone."""
     options: ReadOptions
     decisions: list[Decision]
     aliases: dict[str, str]
@@ -46,6 +47,7 @@ def pair_tenants(run: Run, executor: Executor) -> int:
             salt=salt,
             only=only,
             published=_published(run) if only else [],
+            reviewed=list(decided),
             owners=list(aliases),
             aliases=[fingerprint(sorted(each.items())) for each in aliases.values()],
         )
@@ -99,15 +101,31 @@ def _find_tenants(run: Run) -> None:
 
 def _pair(task: _Task) -> Inserts:
     own = {"tenant_id": task.tenant_id}
-    invoices = [INVOICE.unpack(packed).model_copy(update=own) for kind, packed in task.records if kind == "invoice"]
-    lines = [
-        line.model_copy(update=own) for kind, packed in task.records if kind == "lines" for line in LINES.unpack(packed)
-    ]
-    decided = decided_pairs(invoices, task.decisions)
-    inserts = _stored(task.tenant_id, pair(invoices, lines, task.options, decided=decided, aliases=task.aliases))
+    invoices: list[Invoice] = []
+    lines: list[JournalLine] = []
+    keys = {}
+    for kind, packed, key in task.records:
+        if kind == "invoice":
+            invoices.append(INVOICE.unpack(packed).model_copy(update=own))
+            keys[invoices[-1].document_id] = key
+        else:
+            lines += (line.model_copy(update=own) for line in LINES.unpack(packed))
+    pairing = pair(invoices, lines, task.options, decided=decided_pairs(invoices, task.decisions), aliases=task.aliases)
+    inserts = _stored(task.tenant_id, pairing)
+    for document_id in _settled([*invoices, *lines], pairing):
+        if key := keys[document_id]:
+            inserts.add("work.settled_documents", **own, document_id=document_id, key=key)
     if task.key:
         inserts.add("work.paired_tenants", tenant_id=task.tenant_id, key=task.key)
     return inserts
+
+
+def _settled(records: Sequence[Invoice | JournalLine], pairing: Pairing) -> list[str]:
+    """The booked documents of which nothing is left over. What is left over is stored by tenant, and made anew."""
+    places = {(each.source_file, each.line_number) for each in pairing.rejected}
+    places |= {(each.source_file, each.line_number) for each in pairing.unpaired}
+    troubled = {each.document_id for each in records if (each.source_file, each.line_number) in places}
+    return sorted({line.document_id for line in pairing.lines} - troubled)
 
 
 def _stored(tenant_id: str, pairing: Pairing) -> Inserts:

@@ -21,8 +21,6 @@ from rowledger.review.teaching import replies_by_tenant, standing_replies, subje
 MOST_VENDORS = 20
 MOST_INVOICES = 24
 """Of each vendor, the newest."""
-MOST_TEACHERS = 500
-"""Of the tenant's invoices, the newest: as many as a run's batch holds by default."""
 
 _Vendor = tuple[str, str]
 
@@ -83,7 +81,7 @@ class Asking:
             if news:
                 shown = {case.key for vendor in news.vendors for case in self._cases[vendor]}
                 own = (each[:2] for each in self._release.index().invoices if each.tenant_id == tenant_id)
-                found = self._release.cases(sorted(shown.union(islice(own, MOST_TEACHERS))))
+                found = self._release.cases(sorted(shown.union(islice(own, self._manifest.batch_size))))
                 cases = [case.under(decisions.get(case.key, ())) for case in found]
                 changed = {*news.decided, *(case.key for case in cases if _is_named(case, news.replies))}
                 lists, threshold = self._release.lists(tenant_id), self._manifest.threshold

@@ -4,15 +4,14 @@ One line can tip a whole vendor, so any short cut would promise other links. Thi
 """
 
 from collections.abc import Collection, Sequence
-from functools import partial
 
 from rowledger.core.records import CompanyList
-from rowledger.labelling import label_tenant
+from rowledger.documents import Guidance
 from rowledger.planning import DocumentState, can_learn, plan
 from rowledger.results import Labelled
 from rowledger.review.cases import Case
 from rowledger.review.decisions import Key, Reply
-from rowledger.review.reconsidering import reconsidered
+from rowledger.review.reconsidering import label_as_told
 from rowledger.review.teaching import guidance, lists_of, ways_of
 from rowledger.vendor_list import VendorFacts
 
@@ -32,17 +31,14 @@ def foresee(
     # An invoice that is only tried again starts from its last result.
     known = [(by_id[key].document, earlier[key]) for key in earlier if key not in solved or states[key].state == "open"]
     documents = [by_id[key].document for key in solved]
-    told = {key: guidance(by_id[key].document, by_id[key].decisions) for key in solved}
-    label = partial(
-        label_tenant,
-        threshold=threshold,
-        decided={key: each.rows for key, each in told.items()},
-        decided_shares={key: each.share_of for key, each in told.items()},
-        lists=[*lists, *lists_of(cases[0].key[0], replies)],
-        ways={key: ways_of(by_id[key].document.invoice.vendor, replies) for key in solved},
-    )
-    results, before = label(documents, known=known).labelled, {key: earlier[key] for key in solved}
-    return reconsidered(documents, results, before, lambda own, rest: label(own, known=[*known, *rest]))
+    told = {key: _told(by_id[key], replies) for key in solved}
+    before, every = {key: earlier[key] for key in solved}, [*lists, *lists_of(cases[0].key[0], replies)]
+    return list(label_as_told(documents, known, told, before, every, threshold).labelled)
+
+
+def _told(case: Case, replies: Sequence[Reply]) -> Guidance:
+    ways = ways_of(case.document.invoice.vendor, replies)
+    return guidance(case.document, case.decisions).model_copy(update={"ways": ways})
 
 
 def _state(case: Case, result: Labelled, changed: Collection[Key], vendors: VendorFacts, size: int) -> DocumentState:

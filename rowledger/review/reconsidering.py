@@ -5,10 +5,36 @@ limited and the learning stops early, so links would come and go with every answ
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
-from rowledger.documents import Document
-from rowledger.labelling import TenantLabels
+from rowledger.core.records import CompanyList
+from rowledger.documents import Document, Guidance
+from rowledger.labelling import Map, TenantLabels, label_tenant
 from rowledger.results import Labelled, Status
+
+
+def label_as_told(
+    documents: Sequence[Document],
+    known: Sequence[tuple[Document, Labelled]],
+    told: Mapping[str, Guidance],
+    earlier: Mapping[str, Labelled],
+    lists: Sequence[CompanyList],
+    threshold: float,
+    map_: Map = map,
+) -> TenantLabels:
+    """Label a batch under what reviewers have `told`. `earlier` has the results from before they did."""
+    label = partial(
+        label_tenant,
+        threshold=threshold,
+        decided={key: each.rows for key, each in told.items()},
+        decided_shares={key: each.share_of for key, each in told.items()},
+        ways={key: each.ways for key, each in told.items()},
+        lists=lists,
+        map_=map_,
+    )
+    first = label(documents, known=known)
+    results = reconsidered(documents, first.labelled, earlier, lambda own, rest: label(own, known=[*known, *rest]))
+    return TenantLabels(tuple(results), first.facts)
 
 
 def reconsidered(

@@ -17,6 +17,8 @@ class Manifest(NamedTuple):
     decided_until: datetime
     """What was decided from then on is not in it."""
     threshold: float
+    batch_size: int
+    """As many of a tenant's newest invoices teach."""
     scores: list[dict[str, Any]]
 
 

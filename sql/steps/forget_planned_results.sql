@@ -1,3 +1,6 @@
+DELETE FROM internal.facts
+WHERE tenant_id IN (SELECT tenant_id FROM work.batches SEMI JOIN replanned USING (tenant_id) WHERE NOT is_narrow);
+
 DELETE FROM internal.results r
 USING (SELECT tenant_id, unnest(document_ids) AS document_id FROM work.batches) b
 WHERE b.tenant_id = r.tenant_id AND b.document_id = r.document_id;

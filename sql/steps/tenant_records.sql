@@ -1,5 +1,5 @@
 -- One of $shares equal stretches of the range of a 64-bit hash.
-SELECT kind, packed
+SELECT kind, packed, key
 FROM records_to_pair
 WHERE tenant_id = $tenant_id
     AND place BETWEEN ((1::HUGEINT << 64) * $share // $shares)::UBIGINT

@@ -28,8 +28,7 @@ CREATE OR REPLACE TEMP TABLE replanned AS
 SELECT * FROM plan_keys
 WHERE tenant_id IN (SELECT tenant_id FROM entries WHERE state NOT IN ('open', 'settled', 'held'))
     AND tenant_id NOT IN (SELECT tenant_id FROM work.batches);
-DELETE FROM internal.facts
-WHERE tenant_id IN (SELECT tenant_id FROM replanned) OR tenant_id NOT IN (SELECT tenant_id FROM plan_keys);
+DELETE FROM internal.facts WHERE tenant_id NOT IN (SELECT tenant_id FROM plan_keys);
 INSERT INTO work.changes_since_back_test
 SELECT tenant_id, count(*) FROM entries SEMI JOIN replanned USING (tenant_id)
 WHERE state IN ('new', 'corrected') GROUP BY tenant_id;

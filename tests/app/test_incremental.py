@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resources.run import open_run
-from resources.steps import back_test, labelling, order, reading
+from resources.steps import back_test, labelling, order, pairing, reading
 from resources.store import Store
+from rowledger import planning
 from rowledger.planning import DocumentState, plan
 from tests.app.books import books, document, label, published, python, query, take, write
 
@@ -35,6 +36,37 @@ def test_a_new_invoice_retries_its_own_tenants_open_ones_and_no_other(folder, st
     label(write(folder, old), store)
     assert label(write(folder, [*old, document("a", 4)]), store) == 2
     assert query(store, "SELECT count(*) FROM labels WHERE document_id = 'a-4'") == [(4,)]
+
+
+def test_only_what_is_new_or_left_over_is_paired_again_and_the_books_are_those_of_a_fresh_run(
+    folder, store, tmp_path, monkeypatch
+):
+    def paired_after(documents, more=""):
+        paired.clear()
+        with (write(folder, documents) / "journals.csv").open("a") as file:
+            file.write(more)
+        label(folder, store)
+        own = sorted(paired)
+        label(folder, tmp_path / "fresh", full=True)
+        for view in ("invoices", "journal_lines", "voucher_pairs", "unpaired_invoices", "rejected_inputs"):
+            assert query(store, f"FROM {view} ORDER BY ALL") == query(tmp_path / "fresh", f"FROM {view} ORDER BY ALL")
+        return own
+
+    def spy(invoices, *others, **options):
+        paired.extend(each.document_id for each in invoices)
+        return original(invoices, *others, **options)
+
+    paired, original = [], pairing.pair
+    monkeypatch.setattr(pairing, "pair", spy)
+    old, (unbooked, lines), clash = books("a"), document("a", 3), "a-1,0,Travel,,5\n"
+    assert paired_after([*old, (unbooked, [])], clash) == ["a-0", "a-1", "a-2", "a-3"]
+    assert paired_after([*old, (unbooked, []), (document("a", 4)[0], [])], clash) == ["a-1", "a-3", "a-4"]
+    assert paired_after([*old, (unbooked, lines)]) == ["a-1", "a-3"]
+    assert paired_after(old) == []
+    (folder / "loose.csv").write_text(
+        "tenant_id,document_id,journal_idx,account_item_name,amount,voucher_id,booked_on\na,,0,Travel,5,V1,2025-01-01\n"
+    )
+    assert paired_after(old) == ["a-0", "a-1", "a-2"]
 
 
 def test_a_correction_is_seen_though_size_and_time_are_the_same(folder, store):
@@ -133,6 +165,45 @@ def test_a_store_inside_the_input_folder_is_no_input(folder):
     assert query(folder / "store", "SELECT count(*) FROM source_files") == [(2,)]
 
 
+def entries_of(count, *news):
+    """Vendors take turns. Only every tenth invoice books to `rare`."""
+    old = [
+        DocumentState(f"{n:03}", "uv"[n % 2], date(2020, 1, 1), ["rare" if n % 10 == 1 else "usual"], "settled", count)
+        for n in range(count)
+    ]
+    return [*old, *(DocumentState(f"new{n}", "u", None, ["rare"], state) for n, state in enumerate(news))]
+
+
+def test_a_few_new_invoices_learn_from_their_vendors_newest_and_from_others_that_book_alike():
+    [batch] = plan(entries_of(200, "new"), 500)
+    assert batch.known_ids == sorted(f"{n:03}" for n in [*range(152, 200, 2), *range(121, 200, 10)])
+
+
+@pytest.mark.parametrize(
+    ("count", "news"),
+    [
+        pytest.param(200, ["corrected"], id="a correction"),
+        pytest.param(180, ["new"] * 10, id="a twentieth is new"),
+        pytest.param(211, ["new"], id="the tenant passes 1.25 ** 24"),
+    ],
+)
+def test_all_the_books_teach_and_old_open_invoices_are_retried(count, news):
+    stale = DocumentState("old", "w", None, ["other"], "open", 10)
+    batches = plan([*entries_of(count - 1, *news), stale], 500)
+    assert [(len(each.known_ids) + len(each.document_ids), "old" in each.document_ids) for each in batches] == [
+        (count + len(news), True)
+    ]
+
+
+def test_a_night_with_few_teachers_adds_to_what_was_learned_and_forgets_nothing(folder, store, monkeypatch):
+    monkeypatch.setattr(planning, "TEACHERS_OF_OTHERS", 0)
+    old = [document("a", number, vendor="Acme" if number < 26 else "Zenith") for number in range(30)]
+    label(write(folder, old), store)
+    assert label(write(folder, [*old, document("a", 30, vendor="Zenith")]), store) == 1
+    facts = "SELECT subject, invoice_count FROM learned_facts WHERE kind = 'habit' OR subject = 'courier' ORDER BY ALL"
+    assert query(store, facts) == [("Acme", 26), ("Zenith", 5), ("courier", 30)]
+
+
 STATES = st.sampled_from(["new", "corrected", "cut_short", "open", "settled"])
 
 
@@ -162,7 +233,7 @@ def test_a_plan_is_bounded_complete_and_blind_to_order(facts, batch_size):
 )
 def test_when_an_open_document_is_retried(vendor, codings, size_then, is_retried):
     day = date(2025, 1, 1)
-    entries = [DocumentState(str(n), "same", day, ["same"], "settled", 100) for n in range(99)]
+    entries = [DocumentState(str(n), "same", day, ["same"], "settled", 100) for n in range(107)]  # 1.25 ** 21 is 108.4
     entries += [
         DocumentState("new", "same", day, ["same"], "new"),
         DocumentState("open", vendor, day, codings, "open", size_then),

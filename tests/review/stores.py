@@ -7,8 +7,8 @@ from resources import decisions
 from resources.executor import open_executor
 from resources.run import open_run
 from resources.steps import archiving, evaluation, labelling, listing, pairing, publishing, reading, rows
+from resources.steps.training import train_suggesters
 from resources.store import Store
-from resources.suggesters import train_suggesters
 from resources.training_sets import write_training_sets
 from rowledger.core.records import Invoice, RowKey
 from rowledger.evaluation.paper.reprint import print_invoice

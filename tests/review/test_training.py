@@ -9,12 +9,15 @@ import duckdb
 import pytest
 
 from assets.training import model_beats_last_invoice
+from resources.erasing import erase_tenant
 from resources.ledger_files import MARK
 from resources.run import open_run
 from resources.settings import Training
 from resources.store import Store
 from resources.suggesters import Suggesters, TrainedModel
 from resources.training_sets import SPLITS, write_training_sets
+from rowledger import suggesting
+from rowledger.core.errors import RowledgerError
 from rowledger.reading import read_file
 from rowledger.suggesting.trial import Trial
 from tests.app.books import cli, query
@@ -99,9 +102,62 @@ def test_the_card_gives_counts_method_precision_and_release(books):
 
 
 def test_only_a_tenant_that_changed_is_trained_again(store, tmp_path):
-    assert run(write(tmp_path / "in", [*BILLS[:11], monthly("b", 6)]), store) == 1
+    assert run(write(tmp_path / "in", [*BILLS[:11], monthly("b", 6), monthly("b", 7)]), store) == 1
     assert list(Suggesters(Store(store)).index()) == ["a", "b"]
     assert [type(json.loads(file.read_bytes())) for file in (store / "suggest").iterdir()] == [dict] * 3
+
+
+def from_zenith(tenant, month):
+    return bill(f"z{month}", [("Van hire", 7001)], [("Travel", "West", 7001)], tenant=tenant, vendor="Zenith")
+
+
+def test_a_model_is_trained_again_after_a_quarter_has_changed_or_an_invoice_is_deleted(store, tmp_path):
+    def trained(*more, **settings):
+        return run(write(tmp_path / "in", [*BILLS, *more]), store, training=settings)
+
+    new = [monthly("b", month) for month in (6, 7, 8)]
+    assert [trained(*new[:1]), trained(*new[:2]), trained(*new)] == [0, 1, 0]
+    assert trained(*new[1:]) == 1
+    assert trained(*new, retrain_share=0) == 1
+
+
+def test_suggest_knows_the_invoices_that_the_run_has_not_trained_on(store, tmp_path, monkeypatch):
+    folder, suggesters = write(tmp_path / "in", [*BILLS, from_zenith("b", 6)]), Suggesters(Store(store))
+    assert run(folder, store) == 0
+    assert "Travel" not in suggesters.file("b").read_text()
+    assert suggested(store, write(tmp_path, [from_zenith("b", 7)]) / "invoices.jsonl") == [("Travel", "7001")]
+    assert run(folder, store) == 0
+    monkeypatch.setattr(suggesting, "train", None)
+    caught_up = suggesters.load("b")
+    assert run(folder, store, training={"retrain_share": 0}) == 1
+    assert caught_up == suggesters.load("b")
+    assert {file.suffix for file in suggesters.folder.iterdir()} == {".json"}
+
+
+@pytest.mark.parametrize("how", ["deleted", "erased"])
+def test_what_suggest_has_learned_goes_with_its_invoice(store, tmp_path, how):
+    def knows():
+        return any("Travel" in file.read_text() for file in (store / "suggest").iterdir())
+
+    run(write(tmp_path / "in", [*BILLS, from_zenith("b", 6)]), store)
+    Suggesters(Store(store)).load("b")
+    assert knows()
+    erase_tenant(Store(store), "b") if how == "erased" else run(write(tmp_path / "in", BILLS), store)
+    assert not knows()
+
+
+def test_a_model_that_is_behind_catches_up_with_its_lists_and_without_the_work_folder(store, tmp_path):
+    (tmp_path / "in/master").mkdir(parents=True)
+    (tmp_path / "in/master/vendors.csv").write_text("vendor,legal_name\nZenith,Acme\n")
+    assert run(write(tmp_path / "in", BILLS), store) == 3
+    assert run(write(tmp_path / "in", [*BILLS, from_zenith("b", 6)]), store) == 0
+    suggesters = Suggesters(Store(store))
+    suggesters.lists_file("b").write_text("[")
+    with pytest.raises(RowledgerError, match="`rowledger run` trains it again"):
+        suggesters.load("b")
+    run(tmp_path / "in", store)
+    shutil.rmtree(store / "work")
+    assert [each.invoice_count for each in suggesters.load("b").vendors.values()] == [6]
 
 
 @pytest.mark.parametrize(("right", "passed"), [(35, True), (29, False)])

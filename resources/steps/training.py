@@ -1,0 +1,86 @@
+"""Each tenant's model, trained and tried again once enough of its books have changed."""
+
+import hashlib
+from collections.abc import Generator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from resources.code_keys import step_key
+from resources.database import key_vendors
+from resources.executor import Executor
+from resources.packing import PackedDocument
+from resources.run import Run
+from resources.steps.lists import load_lists
+from resources.suggesters import LISTS, Suggesters, TrainedModel, documents_to_learn
+from rowledger.core.cache import fingerprint
+from rowledger.core.files import write_file
+from rowledger.core.records import CompanyList
+
+_Task = tuple[str, list[PackedDocument], list[CompanyList]]
+
+
+def train_suggesters(run: Run, executor: Executor) -> int:
+    """Train the tenants that are due, mark the others that changed as behind, and say how many were trained."""
+    suggesters, release = Suggesters(run.store), run.store.release()
+    salt = fingerprint(step_key(run.store, train_suggesters), release.code_version, release.settings["labelling"])
+    lists = run.database.rows("SELECT tenant_id, fingerprint FROM work.company_lists ORDER BY position, fingerprint")
+    basis = release.content_fingerprint, lists, run.settings.training.retrain_share
+    states = run.notes.recall("states of models", basis, lambda: _states(run, salt))
+    index = {}
+    for tenant_id, entry in suggesters.index().items():
+        key, digest, is_due = states.get(tenant_id, (None, "", True))
+        if key != entry.key or (is_due and digest != entry.learned):
+            continue
+        if _sha256(suggesters.file(tenant_id)) != entry.sha256:
+            run.progress.note(f"The model of {tenant_id!r} is damaged or gone, and is trained again.")
+            continue
+        index[tenant_id] = _with_lists(run, suggesters, tenant_id, entry.model_copy(update={"published": digest}))
+    todo = sorted(states.keys() - index.keys())
+    run.progress.start("Training models", len(todo))
+    with closing(_tasks(run, todo)) as tasks:
+        for tenant_id, model, trial in executor.as_finished(_train, tasks) if todo else ():
+            write_file(suggesters.file(tenant_id), model)
+            (key, digest, _), sha256 = states[tenant_id], hashlib.sha256(model).hexdigest()
+            index[tenant_id] = TrainedModel(key=key, trial=trial, sha256=sha256, learned=digest, published=digest)
+            run.progress.advance(1)
+    suggesters.keep_only(dict(sorted(index.items())))
+    if todo:
+        with run.open_release() as opened:
+            opened.execute("training/mark_trained", tenant_ids=todo)
+    return len(todo)
+
+
+def _states(run: Run, salt: str) -> dict[str, tuple[str, str, bool]]:
+    """For each tenant: its model's key, a digest of its results, and whether it is due if they are news."""
+    with run.open_release() as release:
+        digests = release.rows("training/digests", tenant_id=None)
+        due = {each for (each,) in release.rows("training/tenants_due", share=run.settings.training.retrain_share)}
+    return {each: (fingerprint(salt, load_lists(run.database, each)), own, each in due) for each, own in digests}
+
+
+def _with_lists(run: Run, suggesters: Suggesters, tenant_id: str, entry: TrainedModel) -> TrainedModel:
+    file = suggesters.lists_file(tenant_id)
+    if not entry.is_behind or _sha256(file) == entry.lists_sha256:
+        return entry
+    write_file(file, LISTS.dump_json(load_lists(run.database, tenant_id)))
+    return entry.model_copy(update={"lists_sha256": _sha256(file)})
+
+
+def _sha256(file: Path) -> str | None:
+    return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
+
+
+def _tasks(run: Run, tenant_ids: list[str]) -> Generator[_Task, None, None]:
+    with run.open_release() as release:
+        key_vendors(release)
+        for tenant_id in tenant_ids:
+            yield tenant_id, documents_to_learn(release, tenant_id), load_lists(run.database, tenant_id)
+
+
+def _train(task: _Task) -> tuple[str, bytes, dict[str, Any]]:
+    from rowledger.suggesting.trial import train_and_try
+
+    tenant_id, documents, lists = task
+    model, trial = train_and_try([document.with_result() for document in documents], lists)
+    return tenant_id, model.model_dump_json().encode(), dict(trial)

@@ -1,0 +1,1 @@
+ALTER TABLE work.batches ADD COLUMN is_narrow BOOLEAN DEFAULT false;
