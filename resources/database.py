@@ -112,9 +112,9 @@ class Database:
                 file.write_bytes(rows)
                 self._run(f"COPY {table} FROM {literal(file)} (FORMAT json)")
 
-    def insert_all(self, pieces: Iterable["Inserts"]) -> None:
-        """Commit the pieces in order, a few megabytes at a time, and never half of one."""
-        for merged in _merged(pieces):
+    def insert_all(self, pieces: Iterable["Inserts"], most: int | None = None) -> None:
+        """Commit the pieces in order, a few megabytes or `most` at a time, and never half of one."""
+        for merged in _merged(pieces, most):
             with self.transaction():
                 self.insert(merged)
 
@@ -157,14 +157,14 @@ def key_vendors(database: Database) -> None:
     database.execute("steps/key_vendors", keys=to_json(keys).decode())
 
 
-def _merged(pieces: Iterable["Inserts"]) -> Iterator["Inserts"]:
+def _merged(pieces: Iterable["Inserts"], most: int | None) -> Iterator["Inserts"]:
     merged = None
-    for piece in pieces:
+    for count, piece in enumerate(pieces, 1):
         if merged is None:
             merged = piece
         else:
             merged.extend(piece)
-        if merged.byte_count >= CHECKPOINT_BYTES:
+        if merged.byte_count >= CHECKPOINT_BYTES or (most and count % most == 0):
             yield merged
             merged = None
     if merged is not None:

@@ -1,5 +1,6 @@
 """Each tenant's model for `rowledger suggest`, kept as JSON under suggest/ in the store."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter, ValidationError
 
 from resources.database import Database, key_vendors
+from resources.loading import with_documents
 from resources.packing import PackedDocument
-from resources.steps.labelling import load_documents
 from resources.store import Store
 from rowledger.core.cache import fingerprint
 from rowledger.core.errors import RowledgerError
@@ -98,8 +99,7 @@ class Suggesters:
 
         lists = LISTS.validate_json(self.lists_file(tenant_id).read_bytes())
         with self._store.open_release() as release:
-            key_vendors(release)
-            documents = documents_to_learn(release, tenant_id)
+            documents = dict(documents_to_learn(release, [tenant_id])).get(tenant_id)
             digests = dict(release.rows("training/digests", tenant_id=tenant_id))
         if not documents:
             return None
@@ -113,7 +113,8 @@ class Suggesters:
         return Model.model_validate_json(text)
 
 
-def documents_to_learn(release: Database, tenant_id: str) -> list[PackedDocument]:
-    """Call `key_vendors` first."""
-    rows = release.rows("training/newest_of_each_vendor", tenant_id=tenant_id, count=MOST_INVOICES)
-    return load_documents(release, tenant_id, [document_id for (document_id,) in rows])
+def documents_to_learn(release: Database, tenant_ids: list[str]) -> Iterator[tuple[str, list[PackedDocument]]]:
+    key_vendors(release)
+    chosen = dict(release.rows("training/newest_of_each_vendor", tenant_ids=tenant_ids, count=MOST_INVOICES))
+    for tenant_id, found in with_documents(release, chosen, lambda each: (each, chosen[each])):
+        yield tenant_id, list(found.values())

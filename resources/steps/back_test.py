@@ -5,16 +5,18 @@ from dataclasses import asdict, dataclass
 
 from resources.code_keys import step_key
 from resources.executor import Executor
+from resources.loading import with_documents
 from resources.packing import Inserts, PackedDocument
 from resources.run import Run
-from resources.steps.labelling import key_documents, load_documents, method_key
-from resources.steps.lists import load_lists
+from resources.steps.labelling import key_documents, method_key
+from resources.steps.lists import lists_by_tenant
 from rowledger.core.cache import fingerprint
 from rowledger.core.records import CompanyList
 from rowledger.evaluation.backtest import back_test
 
 _CHANGED_SHARE = 0.25
 """Of the documents that a tenant had at its last back-test. The work then follows the input, not the history."""
+_TENANTS_PER_COMMIT = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,20 +46,18 @@ def back_test_tenants(run: Run, executor: Executor) -> int:
         )
 
     def tasks() -> Iterator[_Task]:
-        for tenant_id, size in todo:
-            newest = database.rows(
-                "SELECT document_id FROM documents WHERE tenant_id = $tenant_id"
-                " ORDER BY issue_date DESC, document_id LIMIT $count",
-                tenant_id=tenant_id,
-                count=settings.batch_size,
-            )
-            documents = load_documents(database, tenant_id, [document_id for (document_id,) in newest])
-            yield _Task(tenant_id, size, key, settings.threshold, documents, load_lists(database, tenant_id))
+        sizes, lists_of = dict(todo), lists_by_tenant(database)
+        newest = dict(database.rows("steps/newest_documents", tenant_ids=list(sizes), count=settings.batch_size))
+        for tenant_id, found in with_documents(database, sizes, lambda each: (each, newest[each])):
+            yield _Task(tenant_id, sizes[tenant_id], key, settings.threshold, [*found.values()], lists_of(tenant_id))
+
+    def tested() -> Iterator[Inserts]:
+        for inserts in executor.as_finished(_test, tasks()):
+            yield inserts
+            run.progress.advance(1)
 
     run.progress.start("Back-testing", len(todo))
-    for inserts in executor.as_finished(_test, tasks()):
-        database.insert_all([inserts])
-        run.progress.advance(1)
+    database.insert_all(tested(), _TENANTS_PER_COMMIT)
     return len(todo)
 
 

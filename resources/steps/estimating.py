@@ -10,10 +10,10 @@ from pydantic import TypeAdapter
 
 from resources.code_keys import step_key
 from resources.executor import Executor
+from resources.loading import with_documents
 from resources.packing import Inserts, PackedDocument
 from resources.run import Run
-from resources.steps.labelling import load_documents
-from resources.steps.lists import load_lists
+from resources.steps.lists import lists_by_tenant
 from rowledger.core.mentions import Mentions
 from rowledger.core.records import CompanyList
 from rowledger.documents import Guidance
@@ -49,19 +49,20 @@ def estimate_tenants(run: Run, executor: Executor) -> int:
     with database.transaction():
         tenants = database.rows("steps/tenants_to_estimate", salt=step_key(run.store, estimate_tenants))
     batches = database.rows("steps/documents_to_tally", size=run.settings.labelling.batch_size)
+    lists_of = lists_by_tenant(database)
     tasks = (
-        _Task(tenant_id, load_documents(database, tenant_id, ids), keys, answers, load_lists(database, tenant_id))
-        for tenant_id, ids, keys, answers in batches
+        _Task(tenant_id, list(found.values()), keys, answers, lists_of(tenant_id))
+        for (tenant_id, _, keys, answers), found in with_documents(database, batches, lambda batch: batch[:2])
     )
     database.insert_all(executor.map(_tally, tasks))
 
     def books() -> Iterator[_Books]:
+        left_over = defaultdict(list)
+        for tenant_id, *rest in database.rows("FROM maybe_booked"):
+            left_over[tenant_id].append(tuple(rest))
         for tenant_id, key in tenants:
             stored = database.rows("SELECT tally FROM work.tallies WHERE tenant_id = $id", id=tenant_id)
-            left_over = database.rows(
-                "SELECT * EXCLUDE (tenant_id) FROM maybe_booked WHERE tenant_id = $id", id=tenant_id
-            )
-            yield _Books(tenant_id, key, [text for (text,) in stored], left_over, load_lists(database, tenant_id))
+            yield _Books(tenant_id, key, [text for (text,) in stored], left_over[tenant_id], lists_of(tenant_id))
 
     database.insert_all(executor.map(_estimate, books()))
     return sum(len(ids) for _, ids, *_ in batches)

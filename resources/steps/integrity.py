@@ -1,20 +1,25 @@
 """What must hold of any dataset that is published. Each function lists the offenders."""
 
-from collections.abc import Callable, Iterator
-from itertools import groupby
+import json
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any
 
 from resources.executor import Executor
+from resources.loading import DOCUMENTS_AT_ONCE, with_documents
 from resources.packing import Inserts, PackedDocument
 from resources.run import Run
-from resources.steps.labelling import key_documents, load_documents, method_key
+from resources.steps.labelling import key_documents, method_key
 from rowledger.core.records import RowKey
 
 if TYPE_CHECKING:
     from rowledger.matching.verifier import Verifier
 
 Offenders = list[dict[str, Any]]
-_Claims = list[tuple[PackedDocument, str, list[dict[str, Any]]]]
+_Row = tuple[Any, ...]
+_Claims = list[tuple[PackedDocument, str, str]]
+"""Each document with its key, and its accepted lines as JSON."""
 
 _DOCUMENTS_PER_TASK = 200
 
@@ -47,13 +52,11 @@ def every_accepted_line_adds_up(run: Run, executor: Executor) -> Offenders:
         [(count,)] = database.rows("checks/claims_to_verify", salt=method_key(run))
 
     def tasks() -> Iterator[_Claims]:
-        for start in range(0, count, _DOCUMENTS_PER_TASK):
-            page = database.rows("checks/claims_page", start=start, stop=start + _DOCUMENTS_PER_TASK)
-            claims: _Claims = []
-            for tenant_id, rows in groupby(page, lambda row: row[0]):
-                _, ids, keys, lines = zip(*rows, strict=True)
-                claims += zip(load_documents(database, tenant_id, ids), keys, lines, strict=True)
-            yield claims
+        for start in range(0, count, DOCUMENTS_AT_ONCE):
+            page = database.rows("checks/claims_page", start=start, stop=start + DOCUMENTS_AT_ONCE)
+            claims = [(packed, key, lines) for (*_, key, lines), packed in _with_document(run, page)]
+            for at in range(0, len(claims), _DOCUMENTS_PER_TASK):
+                yield claims[at : at + _DOCUMENTS_PER_TASK]
 
     offenders: Offenders = []
 
@@ -66,6 +69,18 @@ def every_accepted_line_adds_up(run: Run, executor: Executor) -> Offenders:
     return offenders
 
 
+def _with_document(run: Run, rows: Iterable[_Row]) -> Iterator[tuple[_Row, PackedDocument]]:
+    """The rows begin with a tenant and a document, and are sorted by tenant."""
+
+    def parts() -> Iterator[list[_Row]]:
+        for _, own in groupby(rows, lambda row: row[0]):
+            while part := list(islice(own, DOCUMENTS_AT_ONCE)):
+                yield part
+
+    for part, found in with_documents(run.database, parts(), lambda part: (part[0][0], [row[1] for row in part])):
+        yield from ((row, found[row[1]]) for row in part)
+
+
 def _verify(claims: _Claims) -> tuple[Inserts, Offenders]:
     from rowledger.matching.verifier import Verifier
 
@@ -74,7 +89,7 @@ def _verify(claims: _Claims) -> tuple[Inserts, Offenders]:
         document = packed.unpack()
         ids = {"tenant_id": document.invoice.tenant_id, "document_id": document.invoice.document_id}
         verifier = Verifier(document)
-        wrong = [ids | {"journal_idx": line["journal_idx"]} for line in lines if not _holds(verifier, line)]
+        wrong = [ids | {"journal_idx": line["journal_idx"]} for line in json.loads(lines) if not _holds(verifier, line)]
         offenders += wrong
         if not wrong:
             inserts.add("work.verified", **ids, key=key)
@@ -82,7 +97,7 @@ def _verify(claims: _Claims) -> tuple[Inserts, Offenders]:
 
 
 def _holds(verifier: "Verifier", line: dict[str, Any]) -> bool:
-    taken = [(RowKey(table_idx, row_idx), share) for table_idx, row_idx, share in line["links"] or ()]
+    taken = [(RowKey(*each["row"]), each["share"] and Decimal(each["share"])) for each in line["links"] or ()]
     if line["is_unprinted"]:
         unprinted = {verifier.document.lines[idx].journal_idx for idx in verifier.unprinted}
         return not taken and line["journal_idx"] in unprinted
@@ -92,20 +107,21 @@ def _holds(verifier: "Verifier", line: dict[str, Any]) -> bool:
 
 def shares_add_up_to_their_row(run: Run, executor: Executor) -> Offenders:
     """A row's shares never exceed it, and come to all of it once the invoice's lines are all accepted."""
-    offenders: Offenders = []
-    found = run.database.rows("checks/shares_to_verify")
-    for start in range(0, len(found), _DOCUMENTS_PER_TASK):
-        for tenant_id, own in groupby(found[start : start + _DOCUMENTS_PER_TASK], lambda row: row[0]):
-            from rowledger.matching.verifier import Verifier
+    found = _with_document(run, run.database.rows("checks/shares_to_verify"))
+    tasks = iter(lambda: list(islice(found, _DOCUMENTS_PER_TASK)), [])
+    return [each for offenders in executor.map(_misshared, tasks) for each in offenders]
 
-            rows = list(own)
-            documents = load_documents(run.database, tenant_id, [row[1] for row in rows])
-            for (_, document_id, is_complete, sums), packed in zip(rows, documents, strict=True):
-                shares = {RowKey(table_idx, row_idx): total for table_idx, row_idx, total in sums}
-                offenders += [
-                    {"tenant_id": tenant_id, "document_id": document_id, **key._asdict(), "shared": shares[key]}
-                    for key in sorted(Verifier(packed.unpack()).misshared([shares], is_complete=is_complete))
-                ]
+
+def _misshared(task: list[tuple[_Row, PackedDocument]]) -> Offenders:
+    from rowledger.matching.verifier import Verifier
+
+    offenders: Offenders = []
+    for (tenant_id, document_id, is_complete, sums), packed in task:
+        shares = {RowKey(table_idx, row_idx): total for table_idx, row_idx, total in sums}
+        offenders += [
+            {"tenant_id": tenant_id, "document_id": document_id, **key._asdict(), "shared": shares[key]}
+            for key in sorted(Verifier(packed.unpack()).misshared([shares], is_complete=is_complete))
+        ]
     return offenders
 
 

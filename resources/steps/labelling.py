@@ -1,18 +1,19 @@
-"""Documents to links, a batch at a time. Each finished batch is committed, so a later run carries on from it."""
+"""Documents to links, a batch at a time. Finished batches are committed, so a later run carries on from them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
 
 import duckdb
 
 from resources.code_keys import step_key
 from resources.database import Database, key_vendors
 from resources.executor import Executor
+from resources.loading import load_documents, with_documents
 from resources.packing import LABELLED, Inserts, PackedDocument, column_amount
 from resources.run import Run
-from resources.steps.lists import load_lists
+from resources.steps.lists import lists_by_tenant, load_lists
 from resources.steps.rows import read_rows
 from rowledger.core.cache import fingerprint
 from rowledger.core.errors import RowledgerError
@@ -26,19 +27,38 @@ from rowledger.vendor_list import VendorFacts
 _MIN_DOCUMENTS_TO_SPREAD = 50
 
 
-@dataclass(frozen=True, slots=True)
-class _Task:
+class _Planned(NamedTuple):
     tenant_id: str
     number: int
+    wave: int
     is_narrow: bool
     tenant_size: int
+    known_ids: list[str]
+    has_retries: bool
+    document_ids: list[str]
+    keys: list[str]
+    answers: list[str | None]
+
+    @property
+    def size(self) -> int:
+        return len(self.document_ids)
+
+
+@dataclass(frozen=True, slots=True)
+class _Task:
+    batch: _Planned
     threshold: float
     documents: list[PackedDocument]
     known: list[PackedDocument]
-    keys: dict[str, str]
-    answers: dict[str, str]
     lists: list[CompanyList]
     before_answers: dict[str, str]
+
+
+class _Outcome(NamedTuple):
+    tenant_id: str
+    number: int
+    size: int
+    inserts: Inserts
 
 
 def method_key(run: Run) -> str:
@@ -82,34 +102,22 @@ def _texts(document: Document) -> Iterator[str]:
         yield from (row.text, row.heading, *(text for _, text in row.fields))
 
 
-def load_documents(database: Database, tenant_id: str, document_ids: Sequence[str]) -> list[PackedDocument]:
-    """From the working database or a release, in the order of their ids."""
-    if not document_ids:
-        return []
-    return [PackedDocument(*row) for row in database.rows("queries/documents", tenant_id=tenant_id, ids=document_ids)]
-
-
 def label_documents(run: Run, executor: Executor) -> int:
     """Solve what is new, changed or newly promising, and say how many documents that was."""
     _plan(run)
-    # The largest first, so that the workers finish together.
-    batches = run.database.rows(
-        "SELECT tenant_id, number, wave, len(document_ids) AS size FROM work.batches"
-        " ORDER BY size DESC, tenant_id, number"
-    )
-    total = sum(size for *_, size in batches)
+    batches = [_Planned(*row) for row in run.database.rows("steps/planned_batches")]
+    total = sum(each.size for each in batches)
     run.progress.start("Labelling", total)
     for wave in (0, 1):
-        own = [(tenant_id, number, size) for tenant_id, number, its_wave, size in batches if its_wave == wave]
+        own = [each for each in batches if each.wave == wave]
         # A batch above a worker's fair share would leave the others idle, so its documents are spread instead.
-        fair = max(sum(size for *_, size in own) / executor.workers * 1.1, _MIN_DOCUMENTS_TO_SPREAD)
-        spread = (_label(_task(run, tenant_id, n), executor.map_small) for tenant_id, n, size in own if size > fair)
-        _save(run, spread)
-        whole = (_task(run, tenant_id, number) for tenant_id, number, size in own if size <= fair)
-        _save(run, executor.as_finished(_label, whole))
+        fair = max(sum(each.size for each in own) / executor.workers * 1.1, _MIN_DOCUMENTS_TO_SPREAD)
+        spread = _tasks(run, [each for each in own if each.size > fair])
+        _save(run, (_label(task, executor.map_small) for task in spread))
+        _save(run, executor.as_finished(_label, _tasks(run, [each for each in own if each.size <= fair])))
     with run.database.transaction():
         run.database.execute("steps/merge_facts")
-    return int(total)
+    return total
 
 
 def _plan(run: Run) -> None:
@@ -117,100 +125,106 @@ def _plan(run: Run) -> None:
     key_documents(run)
     with database.transaction():
         database.execute("steps/track_arrivals")
+        planned = with_documents(database, _batches(run), lambda batch: (batch["tenant_id"], batch["retried"]))
         inserts = Inserts()
-        for tenant_id, key in database.rows("steps/tenants_to_label"):
-            same = VendorFacts.of(load_lists(database, tenant_id)).same
-            entries = [
-                DocumentState(document_id, same.get(vendor, vendor), *rest)
-                for document_id, vendor, *rest in database.rows(
-                    "SELECT document_id, vendor_key, issue_date, codings, state, tenant_size FROM entries"
-                    " WHERE tenant_id = $tenant_id",
-                    tenant_id=tenant_id,
-                )
-            ]
-            is_open = {each.document_id for each in entries if each.state == "open"}
-            for number, batch in enumerate(plan(entries, run.settings.labelling.batch_size)):
-                retried = load_documents(database, tenant_id, sorted(is_open.intersection(batch.document_ids)))
-                inserts.add(
-                    "work.batches",
-                    tenant_id=tenant_id,
-                    key=key,
-                    number=number,
-                    wave=batch.wave,
-                    is_narrow=batch.is_narrow,
-                    tenant_size=len(entries),
-                    document_ids=batch.document_ids,
-                    known_ids=batch.known_ids,
-                    retried=[each._asdict() for each in retried],
-                )
+        for batch, retried in planned:
+            inserts.add("work.batches", **batch | {"retried": [each._asdict() for each in retried.values()]})
         database.insert(inserts)
         database.execute("steps/forget_planned_results")
 
 
-def _task(run: Run, tenant_id: str, number: int) -> _Task:
-    database = run.database
-    [(is_narrow, tenant_size, document_ids, known_ids, retried)] = database.rows(
-        "SELECT is_narrow, tenant_size, document_ids, known_ids, retried FROM work.batches"
-        " WHERE tenant_id = $tenant_id AND number = $number",
-        tenant_id=tenant_id,
-        number=number,
-    )
-    keyed = database.rows("steps/document_keys", tenant_id=tenant_id, ids=document_ids)
-    keys, lists = {document_id: key for document_id, key, _ in keyed}, load_lists(database, tenant_id)
-    answers = {document_id: answers for document_id, _, answers in keyed if answers}
-    return _Task(
-        tenant_id,
-        number,
-        is_narrow,
-        tenant_size,
-        run.settings.labelling.threshold,
-        load_documents(database, tenant_id, document_ids),
-        load_documents(database, tenant_id, known_ids) + [PackedDocument(**each) for each in retried],
-        keys,
-        answers,
-        lists,
-        _before_answers(run, tenant_id, keys) if answers or any(each.is_literal for each in lists) else {},
-    )
+def _batches(run: Run) -> Iterator[dict[str, Any]]:
+    """Rows of `work.batches`, with only the ids of the documents that are retried."""
+    lists_of = lists_by_tenant(run.database)
+    for tenant_id, key in run.database.rows("steps/tenants_to_label"):
+        same = VendorFacts.of(lists_of(tenant_id)).same
+        entries = [
+            DocumentState(document_id, same.get(vendor, vendor), *rest)
+            for document_id, vendor, *rest in run.database.rows(
+                "SELECT document_id, vendor_key, issue_date, codings, state, tenant_size FROM entries"
+                " WHERE tenant_id = $tenant_id",
+                tenant_id=tenant_id,
+            )
+        ]
+        is_open = {each.document_id for each in entries if each.state == "open"}
+        own = {"tenant_id": tenant_id, "key": key, "tenant_size": len(entries)}
+        for number, batch in enumerate(plan(entries, run.settings.labelling.batch_size)):
+            yield own | asdict(batch) | {"number": number, "retried": sorted(is_open.intersection(batch.document_ids))}
 
 
-def _before_answers(run: Run, tenant_id: str, keys: dict[str, str]) -> dict[str, str]:
+def _tasks(run: Run, batches: list[_Planned]) -> Iterator[_Task]:
+    database, threshold = run.database, run.settings.labelling.threshold
+    lists_of = lists_by_tenant(database)
+    for batch, found in with_documents(
+        database, batches, lambda own: (own.tenant_id, own.document_ids + own.known_ids)
+    ):
+        documents, lists = [found.pop(each) for each in sorted(batch.document_ids)], lists_of(batch.tenant_id)
+        known = list(found.values())
+        if batch.has_retries:
+            [(retried,)] = database.rows(
+                "SELECT retried FROM work.batches WHERE tenant_id = $tenant_id AND number = $number",
+                tenant_id=batch.tenant_id,
+                number=batch.number,
+            )
+            known += (PackedDocument(**each) for each in retried)
+        is_told = any(batch.answers) or any(each.is_literal for each in lists)
+        yield _Task(batch, threshold, documents, known, lists, _before_answers(run, batch) if is_told else {})
+
+
+def _before_answers(run: Run, batch: _Planned) -> dict[str, str]:
     if run.previous and not run.is_full:
         # A run is also how a damaged release is replaced.
         with suppress(RowledgerError, duckdb.Error), run.store.open_release(run.previous.number) as release:
-            return dict(release.rows("review/before_answers", tenant_id=tenant_id, ids=[*keys], keys=[*keys.values()]))
+            own = {"tenant_id": batch.tenant_id, "ids": batch.document_ids, "keys": batch.keys}
+            return dict(release.rows("review/before_answers", **own))
     return {}
 
 
-def _label(task: _Task, map_: Callable[..., Any] = map) -> tuple[str, int, int, Inserts]:
+def _label(task: _Task, map_: Callable[..., Any] = map) -> _Outcome:
     from rowledger.review.reconsidering import label_as_told
 
+    batch = task.batch
+    answers = zip(batch.document_ids, batch.answers, strict=True)
     labels = label_as_told(
         [each.unpack() for each in task.documents],
         [each.with_result() for each in task.known],
-        {document_id: Guidance.model_validate_json(text) for document_id, text in task.answers.items()},
+        {document_id: Guidance.model_validate_json(text) for document_id, text in answers if text},
         {document_id: LABELLED.unpack(packed) for document_id, packed in task.before_answers.items()},
         task.lists,
         task.threshold,
         map_,
     )
-    inserts = Inserts()
+    inserts, keys = Inserts(), dict(zip(batch.document_ids, batch.keys, strict=True))
     for labelled in labels.labelled:
-        add_result(inserts, labelled, task.keys[labelled.document_id], task.tenant_size)
+        add_result(inserts, labelled, keys[labelled.document_id], batch.tenant_size)
     for fact in labels.facts:
-        inserts.add("internal.facts", batch=-1 - task.number if task.is_narrow else task.number, **vars(fact))
-    return task.tenant_id, task.number, len(task.documents), inserts
+        inserts.add("internal.facts", batch=-1 - batch.number if batch.is_narrow else batch.number, **vars(fact))
+    return _Outcome(batch.tenant_id, batch.number, batch.size, inserts)
 
 
-def _save(run: Run, outcomes: Iterable[tuple[str, int, int, Inserts]]) -> None:
-    for tenant_id, number, count, inserts in outcomes:
-        with run.database.transaction():
-            run.database.insert(inserts)
-            run.database.execute(
-                "DELETE FROM work.batches WHERE tenant_id = $tenant_id AND number = $number",
-                tenant_id=tenant_id,
-                number=number,
-            )
-        run.progress.advance(count)
+def _save(run: Run, outcomes: Iterable[_Outcome]) -> None:
+    """A commit costs as much as solving a document, so small batches wait until they make up a whole one."""
+    held: list[_Outcome] = []
+    try:
+        for outcome in outcomes:
+            held.append(outcome)
+            run.progress.advance(outcome.size)
+            if sum(each.size for each in held) >= run.settings.labelling.batch_size:
+                full, held = held, []
+                _commit(run.database, full)
+    finally:
+        if held:
+            _commit(run.database, held)
+
+
+def _commit(database: Database, outcomes: list[_Outcome]) -> None:
+    inserts = Inserts()
+    for each in outcomes:
+        inserts.extend(each.inserts)
+    with database.transaction():
+        database.insert(inserts)
+        done = [{"tenant_id": each.tenant_id, "number": each.number} for each in outcomes]
+        database.execute("steps/finish_batches", done=done)
 
 
 def add_result(inserts: Inserts, labelled: Labelled, key: str, tenant_size: int) -> None:

@@ -1,6 +1,6 @@
 """The files of `master/` to each tenant's lists."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pydantic_core import to_json
@@ -67,6 +67,13 @@ def load_lists(database: Database, tenant_id: str) -> list[CompanyList]:
         tenant_id=tenant_id,
     )
     return [COMPANY_LIST.unpack(packed) for (packed,) in rows]
+
+
+def lists_by_tenant(database: Database) -> Callable[[str], list[CompanyList]]:
+    """`load_lists` for a step that goes through many tenants: those without lists of their own cost no query."""
+    owners = {tenant_id for (tenant_id,) in database.rows("SELECT DISTINCT tenant_id FROM work.company_lists")}
+    shared = load_lists(database, "") if "" in owners else []
+    return lambda tenant_id: load_lists(database, tenant_id) if tenant_id in owners else shared
 
 
 def _moves(before: Sequence[CompanyList], now: Sequence[CompanyList]) -> Iterator[dict[str, Any]]:

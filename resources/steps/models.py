@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from resources.code_keys import step_key
+from resources.loading import load_documents
 from resources.models import MODEL_CODE, answer_key, model_options
 from resources.packing import LABELLED, Inserts
 from resources.run import Run
-from resources.steps.labelling import add_result, key_documents, load_documents
+from resources.steps.labelling import add_result, key_documents
 from resources.steps.lists import load_lists
 from rowledger.agents.consultation import Consultation, consult
 from rowledger.agents.labeller import ModelLabeller

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from resources.code_keys import step_key
 from resources.executor import Executor
+from resources.loading import DOCUMENTS_AT_ONCE
 from resources.packing import INVOICE, LINES, READING, Inserts, column_amount
 from resources.run import Run
 from rowledger.core.records import Invoice
@@ -19,10 +20,11 @@ def read_rows(run: Run, executor: Executor) -> int:
         [(count,)] = run.database.rows("steps/invoices_to_read", salt=salt)
 
     def tasks() -> Iterator[list[tuple[str, ...]]]:
-        for start in range(0, count, _INVOICES_PER_TASK):
-            invoices = run.database.rows("steps/page_to_read", start=start, stop=start + _INVOICES_PER_TASK)
-            yield invoices
-            run.progress.advance(len(invoices))
+        for start in range(0, count, DOCUMENTS_AT_ONCE):
+            page = run.database.rows("steps/page_to_read", start=start, stop=start + DOCUMENTS_AT_ONCE)
+            for at in range(0, len(page), _INVOICES_PER_TASK):
+                yield (invoices := page[at : at + _INVOICES_PER_TASK])
+                run.progress.advance(len(invoices))
 
     run.progress.start("Reading tables", count)
     run.database.insert_all(executor.map(_read, tasks()))

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from resources.code_keys import step_key
-from resources.database import key_vendors
 from resources.executor import Executor
 from resources.packing import PackedDocument
 from resources.run import Run
-from resources.steps.lists import load_lists
+from resources.steps.lists import lists_by_tenant
 from resources.suggesters import LISTS, Suggesters, TrainedModel, documents_to_learn
 from rowledger.core.cache import fingerprint
 from rowledger.core.files import write_file
@@ -27,7 +26,7 @@ def train_suggesters(run: Run, executor: Executor) -> int:
     lists = run.database.rows("SELECT tenant_id, fingerprint FROM work.company_lists ORDER BY position, fingerprint")
     basis = release.content_fingerprint, lists, run.settings.training.retrain_share
     states = run.notes.recall("states of models", basis, lambda: _states(run, salt))
-    index = {}
+    index, lists_of = {}, lists_by_tenant(run.database)
     for tenant_id, entry in suggesters.index().items():
         key, digest, is_due = states.get(tenant_id, (None, "", True))
         if key != entry.key or (is_due and digest != entry.learned):
@@ -35,7 +34,11 @@ def train_suggesters(run: Run, executor: Executor) -> int:
         if _sha256(suggesters.file(tenant_id)) != entry.sha256:
             run.progress.note(f"The model of {tenant_id!r} is damaged or gone, and is trained again.")
             continue
-        index[tenant_id] = _with_lists(run, suggesters, tenant_id, entry.model_copy(update={"published": digest}))
+        news = {"published": digest}
+        if digest != entry.learned and _sha256(file := suggesters.lists_file(tenant_id)) != entry.lists_sha256:
+            write_file(file, LISTS.dump_json(lists_of(tenant_id)))
+            news["lists_sha256"] = _sha256(file)
+        index[tenant_id] = entry.model_copy(update=news)
     todo = sorted(states.keys() - index.keys())
     run.progress.start("Training models", len(todo))
     with closing(_tasks(run, todo)) as tasks:
@@ -56,15 +59,8 @@ def _states(run: Run, salt: str) -> dict[str, tuple[str, str, bool]]:
     with run.open_release() as release:
         digests = release.rows("training/digests", tenant_id=None)
         due = {each for (each,) in release.rows("training/tenants_due", share=run.settings.training.retrain_share)}
-    return {each: (fingerprint(salt, load_lists(run.database, each)), own, each in due) for each, own in digests}
-
-
-def _with_lists(run: Run, suggesters: Suggesters, tenant_id: str, entry: TrainedModel) -> TrainedModel:
-    file = suggesters.lists_file(tenant_id)
-    if not entry.is_behind or _sha256(file) == entry.lists_sha256:
-        return entry
-    write_file(file, LISTS.dump_json(load_lists(run.database, tenant_id)))
-    return entry.model_copy(update={"lists_sha256": _sha256(file)})
+    lists_of = lists_by_tenant(run.database)
+    return {each: (fingerprint(salt, lists_of(each)), own, each in due) for each, own in digests}
 
 
 def _sha256(file: Path) -> str | None:
@@ -72,10 +68,10 @@ def _sha256(file: Path) -> str | None:
 
 
 def _tasks(run: Run, tenant_ids: list[str]) -> Generator[_Task, None, None]:
+    lists_of = lists_by_tenant(run.database)
     with run.open_release() as release:
-        key_vendors(release)
-        for tenant_id in tenant_ids:
-            yield tenant_id, documents_to_learn(release, tenant_id), load_lists(run.database, tenant_id)
+        for tenant_id, documents in documents_to_learn(release, tenant_ids):
+            yield tenant_id, documents, lists_of(tenant_id)
 
 
 def _train(task: _Task) -> tuple[str, bytes, dict[str, Any]]:

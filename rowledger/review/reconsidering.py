@@ -7,9 +7,10 @@ limited and the learning stops early, so links would come and go with every answ
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from rowledger import labelling
 from rowledger.core.records import CompanyList
 from rowledger.documents import Document, Guidance
-from rowledger.labelling import Map, TenantLabels, label_tenant
+from rowledger.labelling import Map, TenantLabels
 from rowledger.results import Labelled, Status
 
 
@@ -24,7 +25,7 @@ def label_as_told(
 ) -> TenantLabels:
     """Label a batch under what reviewers have `told`. `earlier` has the results from before they did."""
     label = partial(
-        label_tenant,
+        labelling.label_tenant,
         threshold=threshold,
         decided={key: each.rows for key, each in told.items()},
         decided_shares={key: each.share_of for key, each in told.items()},

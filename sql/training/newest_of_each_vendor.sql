@@ -1,5 +1,10 @@
-SELECT document_id
-FROM internal.invoices JOIN vendor_keys USING (vendor)
-WHERE tenant_id = $tenant_id AND line_count > 0
-ORDER BY row_number() OVER (PARTITION BY vendor_key ORDER BY issue_date DESC, document_id), issue_date DESC, document_id
-LIMIT $count;
+WITH turns AS (
+    SELECT
+        tenant_id, document_id, issue_date,
+        row_number() OVER (PARTITION BY tenant_id, vendor_key ORDER BY issue_date DESC, document_id) AS turn
+    FROM internal.invoices JOIN vendor_keys USING (vendor)
+    WHERE tenant_id IN (SELECT unnest($tenant_ids::VARCHAR[])) AND line_count > 0
+)
+SELECT tenant_id, list(document_id)
+FROM (FROM turns QUALIFY row_number() OVER (PARTITION BY tenant_id ORDER BY turn, issue_date DESC, document_id) <= $count)
+GROUP BY tenant_id ORDER BY tenant_id;

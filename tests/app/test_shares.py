@@ -9,8 +9,8 @@ import pytest
 
 import rowledger
 import rowledger.labelling
+from resources.loading import load_documents
 from resources.settings import Training
-from resources.steps import labelling
 from resources.store import Store
 from resources.training_sets import write_training_sets
 from rowledger import RowledgerError, api
@@ -150,7 +150,7 @@ def test_the_training_sets_hold_the_shares(shared):
 
 def test_suggest_learns_from_shared_and_unprinted_lines(shared):
     with Store(shared).open_release() as database:
-        books = [each.with_result() for each in labelling.load_documents(database, "t", list(INVOICES))]
+        books = [each.with_result() for each in load_documents(database, "t", list(INVOICES))]
     cloud = books[0][0]
     assert {each.account_item_name for each in suggest(train(books), cloud.invoice, cloud.reading)} == {
         "Hosting",
