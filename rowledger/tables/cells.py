@@ -22,8 +22,12 @@ _MARKER = re.compile(
     r"[①-⑳]|[(（]\s?\w{1,2}\s?[)）]|\d{1,3}(?:\s?[-.－‐]\s?\d{1,2})+(?=[\s.]|$|[^\x00-\x7f月])\.?"
     r"|(?:\d{1,3}|[A-ZⅠ-Ⅻア-コ]|[IVX]+(?=\.))(?:[.．)）、](?!\d)|(?=\s|$))"
 )
+_MISREAD_END = re.compile(r"[.,]\d\d[A-Z]$")
 _DIGIT = re.compile(r"\d")
+_WRAPPED = re.compile(r"-?\d{1,3}\s*\n\d{3}[.,]\d\d\D*")
+"""One number, broken at the space between its thousands."""
 _LONGEST_NUMBER = 48
+_MOST_FUSED = 3
 
 
 class Cell(NamedTuple):
@@ -38,6 +42,8 @@ class Cell(NamedTuple):
     """The number, even with a unit after it."""
     marker: str = ""
     """A circled number at its start, which `text` has as a plain one."""
+    stacked: Decimal | None = None
+    """The sum of its lines, where the extractor has made one row of several."""
 
     @property
     def is_ditto(self) -> bool:
@@ -91,10 +97,30 @@ def read_cell(raw: str, notation: Notation) -> Cell:
     if len(text) > _LONGEST_NUMBER or (len(text) > 1 and text[0] == "0" and text.isdigit()):
         return Cell(text, indent=indent, marker=marker)
     marked = MARKED_NUMBER.fullmatch(_CLOSING.sub(r"\1", text))
-    if marked and (number := _number(marked[2], notation)) is not None:
+    # A till's letter follows the cents. Where there are none, it is a misread digit.
+    is_misread = marked and not notation.decimals and _MISREAD_END.search(text)
+    if marked and not is_misread and (number := _number(marked[2], notation)) is not None:
         return Cell(text, number, None, (marked[1] or marked[3] or "").strip(), indent, number, marker)
     counted = _COUNT.fullmatch(text)
     return Cell(text, indent=indent, figure=_number(counted[1], notation) if counted else None, marker=marker)
+
+
+def read_row(row: tuple[str, ...], notation: Notation) -> Cells:
+    """Where several cells have two or three lines alike, two or three rows were fused, and no line runs on."""
+    cells = tuple([read_cell(text, notation) if text else BLANK for text in row])
+    breaks = [text.strip().count("\n") for text in row]
+    if not any(breaks) or not 0 < (most := max(breaks)) < _MOST_FUSED or breaks.count(most) < 2:
+        return cells
+    return tuple(
+        _fused(cell, raw, notation) if own == most else cell for cell, raw, own in zip(cells, row, breaks, strict=True)
+    )
+
+
+def _fused(cell: Cell, raw: str, notation: Notation) -> Cell:
+    numbers = [number for line in raw.strip().split("\n") if (number := read_cell(line, notation).number) is not None]
+    if len(numbers) <= raw.strip().count("\n") or (cell.number is not None and _WRAPPED.fullmatch(raw.strip())):
+        return cell
+    return Cell(cell.text, indent=cell.indent, stacked=sum(numbers, Decimal(0)))
 
 
 def split_marker(text: str) -> tuple[str, str]:

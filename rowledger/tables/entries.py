@@ -134,6 +134,9 @@ def _read_figures(row: Printed, columns: Columns, notation: Notation) -> Entry:
     _read_label(entry)
     if columns.amount is not None:
         entry.amount = cells[columns.amount].number
+        # Fused totals are no amount, and their labels say so.
+        if entry.amount is None and not entry.hint.is_sure and not entry.hint.has_a_word_for_sum:
+            entry.amount = cells[columns.amount].stacked
         for i, sign in columns.addends.items():
             if (number := cells[i].number) is not None:
                 entry.amount = entry.value + (number if sign > 0 else -abs(number))
@@ -311,16 +314,26 @@ def _read_totals_row(entry: Entry, notation: Notation) -> None:
 def _read_side_by_side(entry: Entry) -> bool:
     """Read a row under names such as "Previous balance | Subtotal | Tax | Total"."""
     columns = entry.columns
-    if (columns.quantity is not None and columns.kinds[columns.quantity]) or letters(entry.label) or "%" in entry.label:
+    has_label = any(cell.text in entry.label for cell, kind in zip(entry.cells, columns.kinds, strict=True)
+                    if kind != "date" and letters(cell.text)) or "%" in entry.label  # fmt: skip
+    if (columns.quantity is not None and columns.kinds[columns.quantity]) or has_label:
         return False
-    figures = [(hint_of(name), c.number) for name, c in zip(columns.names, entry.cells, strict=True) if c.text]
+    named = zip(columns.names, columns.kinds, entry.cells, strict=True)
+    figures = [(hint_of(name), cell.number) for name, kind, cell in named if cell.text and kind != "date"]
     known = [(hint.kind, number) for hint, number in figures if hint.is_sure and number is not None]
     if len(known) < max(2, len(figures) - 1) or columns.ordinal is not None or columns.rate is not None:
         return False
-    if not any(kind is Kind.BALANCE for kind, _ in known) and (entry.label or not columns.has_one_row):
+    if not any(kind is Kind.BALANCE for kind, _ in known) and (
+        entry.label and "date" not in columns.kinds or not columns.has_one_row
+    ):
         return False  # An item with its net, tax and gross.
-    entry.stated_sums = tuple(number for kind, number in known if kind in SUMS - {Kind.CARRY})
     entry.tax = next((number for kind, number in known if kind is Kind.TAX), None)
+    sums = [number for kind, number in known if kind in SUMS - {Kind.CARRY}]
+    # What is still unpaid is in the amount due, and is no part of this invoice.
+    carried = [number for kind, number in known if kind is Kind.CARRY and number]
+    if carried and len(sums) > 1 and sums[-1] - carried[0] in (sums[-2], sums[-2] + (entry.tax or 0)):
+        sums[-1] -= carried[0]
+    entry.stated_sums = tuple(sums)
     entry.role, entry.amount, entry.gross = Role.SUMMARY, known[-1][1], None
     entry.quantity = entry.unit_price = None
     return True

@@ -16,6 +16,9 @@ from rowledger.tax.rates import former_rates_pct, rates_in_force
 from rowledger.vocabulary.marks import RATE_NOTE, RATE_SYMBOL, REDUCED_MARK, UNTAXED_MARK
 
 _ZERO = Decimal(0)
+_MOST_NAMES = 60
+_LEAST_ODDS = 10
+"""Against a fit by chance."""
 _LOCAL_RATE_CURRENCIES = frozenset({"USD", "CAD"})
 """Where sales tax is set locally, so that any rate with up to three decimals is plausible."""
 
@@ -62,8 +65,10 @@ def assign_rates(entries: list[Entry], totals: Totals, source: Invoice, unit: De
     _join_stacked_taxes(invoice, [entry for entry in entries if entry.role is Role.TAX])
     usual = rates_in_force(source)
     marks = {item: _read_mark(item, invoice) for item in items}
+    is_bare = not any(marks.values()) and all(item.rate_pct is None for item in items)
+    is_settled = is_bare and _settle_untaxed_name(invoice, [*filter(None, invoice.bands)] or list(usual[:1]))
     rates = set(invoice.bands) | {item.rate_pct for item in items if item.rate_pct is not None}
-    if totals.tax and not any(invoice.bands):
+    if totals.tax and not any(invoice.bands) and not is_settled:
         implied = _implied_rates(invoice, rates, source, marks)
         is_whole = bool(implied) and all(rate % 1 == 0 for rate in implied)
         rates |= (
@@ -235,6 +240,38 @@ def _rate_beside_untaxed(invoice: _Invoice, marks: dict[Entry, str], currency: s
     # Eighths of a percent fit a small tax by chance.
     found = {rate for rate in found if 4 * rate % 1 == 0} or found
     return found if len(found) == 1 else set()
+
+
+def _settle_untaxed_name(invoice: _Invoice, known: list[Decimal]) -> bool:
+    """Find the rows of one name, such as a duty or a fee, without which the others give the tax at one whole rate."""
+    tax, lost, unit = invoice.totals.tax, invoice.totals.missing, invoice.unit
+    kinds: dict[str, list[Entry]] = defaultdict(list)
+    for item in invoice.items:
+        kinds[letters(" ".join(text for _, text in item.fields) if item.columns.main is None else item.name)].append(
+            item
+        )
+    if not tax or len(known) > 1 or not 1 < len(kinds) <= _MOST_NAMES or len(invoice.items) < 3:
+        return False
+    whole = sum((item.value for item in invoice.items), lost) - (tax if invoice.totals.includes_tax else 0)
+    found = []
+    for own in [[], *kinds.values()]:
+        apart = sum((item.value for item in own), _ZERO)
+        if (whole - apart) * whole <= 0:
+            continue
+        rate = known[0] if known else round(rate_pct_of(tax, whole - apart), 0)
+        if not 0 < rate <= HIGHEST_RATE_PCT or abs(tax_on(whole - apart, rate) - tax) > unit * len(invoice.items):
+            continue
+        taxes = invoice.taxes_on([item for item in invoice.items if item not in own], rate, lost)
+        # Each name, and each rate if none is known, is one more try at the tax.
+        spread = abs(tax_on(apart, rate) if known else (whole - apart) / 100)
+        if tax in taxes:
+            found.append((own, rate, _LEAST_ODDS * len(kinds) * len(taxes) * unit < spread))
+    if len(found) != 1 or not found[0][0] or not found[0][2]:
+        return False
+    [(own, rate, _)] = found
+    for item in invoice.items:
+        item.rate_pct = _ZERO if item in own else rate
+    return True
 
 
 def _read_own_tax(invoice: _Invoice, rates: set[Decimal]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rowledger.core.records import RowKey, Table
-from rowledger.tables.cells import BLANK, Cells, Notation, read_cell
+from rowledger.tables.cells import BLANK, Cells, Notation, read_row
 from rowledger.tables.hints import column_kind, hint_of, letters
 
 _TITLE_ROWS = 8
@@ -64,7 +64,7 @@ def find_sheets(tables: tuple[Table, ...], notation: Notation) -> Sheets:
 
 
 def _padded(row: tuple[str, ...], width: int, notation: Notation) -> Cells:
-    return (*[read_cell(text, notation) if text else BLANK for text in row], *[BLANK] * (width - len(row)))
+    return (*read_row(row, notation), *[BLANK] * (width - len(row)))
 
 
 def _texts(cells: Cells) -> tuple[str, ...]:

@@ -46,13 +46,22 @@ def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
     column = entry.columns.amount
     if column is None or entry.amount is not None or entry.role not in (Role.OTHER, Role.HEADING) or not entry.label:
         return None
-    if text := entry.cells[column].text:
-        mended = text.translate(_LOOKALIKES)
-        return read_cell(mended, notation).number if sum(map(str.__ne__, text, mended)) == 1 < len(text) else None
-    beside = [cell.text for cell in entry.cells[max(column - 1, 0) : column + 2] if cell.text]
-    last = beside[-1].split()[-1] if beside else ""
+    text = entry.cells[column].text
+    mended = text.translate(_LOOKALIKES)
+    if sum(map(str.__ne__, text, mended)) == 1 < len(text) and (number := read_cell(mended, notation).number):
+        return number
+    # Where two cells ran together, all those after them stand one column to the left.
+    if text and (entry.cells[-1].text or any(map(str.isdigit, text.replace("%", ""))) and "%" not in text):
+        return None
+    beside = [cell for cell in entry.cells[max(column - 1, 0) : column + 2 * (not text)] if cell.text]
+    if not beside:
+        return None
+    last = beside[-1].text.split()[-1]
     # A heading may end in a code.
-    return None if last.isdigit() and len(entry.filled) == 1 else read_cell(last, notation).number
+    if last.isdigit() and len(entry.filled) == 1:
+        return None
+    number = read_cell(last, notation).number
+    return beside[-1].number if number is None else number
 
 
 def _surplus_item(entries: Sequence[Entry], missing: Decimal) -> Strays:

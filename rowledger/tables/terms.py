@@ -121,7 +121,7 @@ class Closed(NamedTuple):
         if row.above and row.above is not self.row and (row.above.entry.is_product or row.above.is_peer):
             return False
         own, opener = self.row.entry, self.row.below
-        is_headed = opener and opener.is_break and (opener.entry.key.row_idx or "item" in opener.entry.columns.kinds)
+        is_headed = opener and opener.is_break and (opener.entry.key.row_idx or any(opener.entry.columns.kinds))
         if is_headed and row.entry.hint.kind is Kind.NONE and row.rate is None:
             return False
         is_one_row = self.top.depth - self.start.depth == 1
