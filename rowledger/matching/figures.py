@@ -21,7 +21,19 @@ _fraction = lru_cache(maxsize=1 << 12)(Fraction)
 def billed_items(reading: Reading) -> list[Row]:
     """The items that carry an amount. If the subtotal holds more, one more row stands for what is lost."""
     items = [row for row in reading.rows if row.role is Role.ITEM and row.amount]
-    return [*items, Row(-1, -1, Role.ITEM, "", reading.missing)] if items and reading.missing else items
+    return [*items, _lost_row(items, reading)] if items and reading.missing else items
+
+
+def _lost_row(items: list[Row], reading: Reading) -> Row:
+    """It says what the other rows of its section all say, such as whose they are."""
+    section = [row for row in items if row.key == reading.missing_from]
+    for row in reversed(items[: items.index(section[0])] if section else ()):
+        if row.key != (section[-1].table_idx, section[-1].row_idx - 1):
+            break
+        section.append(row)
+    heading, fields = (section[0].heading, section[0].fields) if section else ("", ())
+    common = tuple(each for each in fields if len(section) > 1 and all(each in row.fields for row in section))
+    return Row(-1, -1, Role.ITEM, "", reading.missing, heading=heading, fields=common)
 
 
 class Figures:
@@ -202,7 +214,9 @@ class Figures:
                 if amount == -self.amounts[line] and other not in found and not taxes[Fraction(abs(amount))]
             ]
             named = [other for other in others if self.names_no_items[other]]
-            if named or (len(others) == 1 and not self.names_no_items[line] and len(self.amounts) > 2):
+            # Withholding may equal an item by chance, but tax that is owed has its other side.
+            may_pair = line in self.tax_lines or not self.names_no_items[line]
+            if named or (len(others) == 1 and may_pair and len(self.amounts) > 2):
                 found |= {line, min(named or others, key=lambda other: abs(other - line))}
         return found
 

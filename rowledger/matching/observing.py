@@ -34,9 +34,10 @@ def observe(verdict: Verdict) -> Observed:
                 full_lines.append(own[0].journal_idx)
     printed = [takes for line, takes in enumerate(verdict.takes) if line not in best.verifier.unprinted]
     counts = (printed.count({}), len(printed))
-    if not sure_lines:
-        return Observed(line_counts=counts)
     ways = _ways(verdict)
+    if not sure_lines:
+        ways.pop(WHOLE, None)
+        return Observed(line_counts=counts, ways=_named(list(ways), np.array(list(ways.values()))))
     return Observed(
         rows=tuple(coded),
         habits=_named(HABITS, habits / len(sure_lines)),
@@ -50,13 +51,15 @@ def observe(verdict: Verdict) -> Observed:
 
 def _ways(verdict: Verdict) -> dict[str, float]:
     """Only shares that are sure show a way, and only an invoice with no open line shows that none is needed."""
-    best = verdict.best
+    best, trust = verdict.best, verdict.trust_in_spread
+    # A new spread is doubted for being new. One that meets lines month after month is no longer that.
+    least = _SURE * trust
     sure = [
-        (row, take.by) for takes in verdict.takes for row, take in takes.items() if take.by and take.sureness >= _SURE
+        (row, take.by) for takes in verdict.takes for row, take in takes.items() if take.by and take.sureness >= least
     ]
     keyed = [key_way(stem(best.verifier.rows[row])) for row, by in sure if by in ("key", "units")]
     names = [way for way in best.plan.ways if (keyed if way == "key" else sure)] + keyed
-    return dict.fromkeys(names or [WHOLE] * (not best.open_lines and not best.plan.ways), verdict.plan_sureness)
+    return dict.fromkeys(names or [WHOLE] * (not best.open_lines and not best.plan.ways), verdict.plan_sureness * trust)
 
 
 def _coded_rows(verdict: Verdict, chosen: Candidate) -> Iterator[CodedRow]:

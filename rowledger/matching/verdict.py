@@ -33,7 +33,8 @@ class Verdict:
         self._verifier, self._fixed, tuned = best.verifier, fixed, best.verifier.parameters
         odds = [math.exp(each.score - best.score) for each in attempts]
         self.plan_sureness = 1 / sum(odds)
-        trust = self._trust_in_rate() * self._trust_in_voucher() * self._trust_in_spread() / sum(odds)
+        self.trust_in_spread = self._trust_in_spread()
+        trust = self._trust_in_rate() * self._trust_in_voucher() * self.trust_in_spread / sum(odds)
         self.takes: list[dict[int, Take]] = []
         for line, takes in enumerate(best.takes):
             self.takes.append({})

@@ -139,11 +139,19 @@ def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]]) -> None:
                 entry.role = Role.HEADING
                 model = model or entry
         elif _is_heading(entry, owner, below, None if has_subtotals else model, lengths, widest) or (
-            model and below and _lead(entry) and _lead(entry) == _lead(model)
+            model and below and _is_like(entry, model)
         ):
             entry.role = Role.HEADING
         else:
             texts[owner] = [_joined(a, b) for a, b in zip(texts[owner], texts[entry], strict=True)]
+
+
+def _is_like(entry: Entry, heading: Entry) -> bool:
+    """Whether it starts as the heading does: with the same word, or with a long number of the same form."""
+    if lead := _lead(entry):
+        return lead == _lead(heading)
+    own, other = (re.sub(r"\d", "9", re.split(r"[^\W\d]", _text(each))[0]).strip() for each in (entry, heading))
+    return own == other and own.count("9") > 3 and entry.filled == heading.filled
 
 
 def _main_text(entry: Entry) -> str:

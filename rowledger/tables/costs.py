@@ -164,20 +164,15 @@ def _find_feet(rows: list[Priced]) -> None:
 
 def _mark_peers(rows: list[Priced]) -> None:
     """A row of the totals has a label and figures. One that fills more columns, as most rows do, is in the list."""
-
-    def details(entry: Entry) -> int:
-        columns = entry.columns
-        return len(entry.filled & {columns.ordinal, columns.quantity, *columns.describing})
-
     plain = [row for row in rows if not row.entry.hint.is_sure and row.entry.base is None]
     sizes = Counter(row.entry.columns for row in plain)
-    detailed = [row for row in plain if details(row.entry) > 1]
+    detailed = [row for row in plain if _details(row.entry) > 1]
     counts = Counter(row.entry.columns for row in detailed)
     for row in detailed:
         columns = row.entry.columns
         is_list = any(columns.names) or sizes[columns] > _FOOT_ROWS
         # "Total Lyon" may repeat its section's name, but it has no date, number and person of its own.
-        may_sum = row.entry.hint.names_a_sum and details(row.entry) < _OWN_DETAILS
+        may_sum = row.entry.hint.names_a_sum and _details(row.entry) < _OWN_DETAILS
         row.is_peer = is_list and 2 * counts[columns] >= sizes[columns] and not may_sum
 
 
@@ -219,8 +214,22 @@ def _price(row: Priced, last_item: Entry | None) -> None:
         is_last = row.below is None or row.below.is_break
         row.as_sum = max(0.5, 6.0 - 2.5 * is_sparser - 3.0 * is_named - is_last - row.is_in_foot + 3 * row.is_charge)
         row.as_item = 1.5 * is_named * (1 + is_sparser)
-        if row.is_peer or (entry.label == last_item.label and not is_sparser and not is_named):
+        if row.is_peer and not hint.names_a_sum and _has_own_details(entry, last_item):
+            row.as_sum = NEVER
+        elif row.is_peer or (entry.label == last_item.label and not is_sparser and not is_named):
             row.as_sum += 0 if is_other_sheet and entry.columns.has_one_row else 3
+
+
+def _has_own_details(entry: Entry, last_item: Entry) -> bool:
+    """A row that opens a headed list, or has its own date, number and name, sums up no rows above it."""
+    if entry.columns is not last_item.columns:
+        return any(entry.columns.names) and not entry.columns.has_one_row
+    return _details(entry) >= _OWN_DETAILS and entry.filled >= last_item.filled
+
+
+def _details(entry: Entry) -> int:
+    columns = entry.columns
+    return len(entry.filled & {columns.ordinal, columns.quantity, *columns.describing})
 
 
 def _may_be_a_namesake(row: Priced) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
-from itertools import groupby, permutations
+from itertools import groupby, pairwise, permutations
 
 from rapidfuzz.distance import Levenshtein
 
@@ -222,6 +222,18 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
     return entry
 
 
+def find_carries(entries: list[Entry]) -> None:
+    """A sum at the foot of one page and the head of the next is carried over, whatever it is called."""
+    billed = [entry for entry in entries if entry.is_open and not entry.is_billed]
+    largest, count = Decimal(0), 0
+    for foot, head in pairwise(billed):
+        is_break = foot.key.table_idx != head.key.table_idx and foot.columns is head.columns
+        is_bare = all(each.quantity is None and each.hint.kind in (Kind.NONE, Kind.CARRY) for each in (foot, head))
+        if is_break and is_bare and count > 2 and foot.value == head.value > largest:
+            foot.hint = head.hint = Hint(Kind.CARRY, is_sure=True, groups=frozenset({"CARRY"}))
+        largest, count = max(largest, foot.value), count + 1
+
+
 def apply_thousands(entries: list[Entry]) -> None:
     """Scale the amounts under a heading such as 千円, and those of other tables unless they are plainly in full."""
     is_noted = any(
@@ -314,18 +326,18 @@ def _read_totals_row(entry: Entry, notation: Notation) -> None:
 def _read_side_by_side(entry: Entry) -> bool:
     """Read a row under names such as "Previous balance | Subtotal | Tax | Total"."""
     columns = entry.columns
-    has_label = any(cell.text in entry.label for cell, kind in zip(entry.cells, columns.kinds, strict=True)
-                    if kind != "date" and letters(cell.text)) or "%" in entry.label  # fmt: skip
-    if (columns.quantity is not None and columns.kinds[columns.quantity]) or has_label:
-        return False
+    # The month that is billed may stand among them.
     named = zip(columns.names, columns.kinds, entry.cells, strict=True)
-    figures = [(hint_of(name), cell.number) for name, kind, cell in named if cell.text and kind != "date"]
-    known = [(hint.kind, number) for hint, number in figures if hint.is_sure and number is not None]
-    if len(known) < max(2, len(figures) - 1) or columns.ordinal is not None or columns.rate is not None:
+    cells = [(name, cell) for name, kind, cell in named if cell.text and kind != "date"]
+    label = " ".join(cell.text for _, cell in cells if cell.text in entry.label)
+    if (columns.quantity is not None and columns.kinds[columns.quantity]) or letters(label) or "%" in label:
         return False
-    if not any(kind is Kind.BALANCE for kind, _ in known) and (
-        entry.label and "date" not in columns.kinds or not columns.has_one_row
-    ):
+    figures = [(hint_of(name), cell.number) for name, cell in cells]
+    known = [(hint.kind, number) for hint, number in figures if hint.is_sure and number is not None]
+    has_rate = columns.rate is not None and (entry.cells[columns.rate].number or 0) <= HIGHEST_RATE_PCT
+    if len(known) < max(2, len(figures) - 1) or columns.ordinal is not None or has_rate:
+        return False
+    if not any(kind is Kind.BALANCE for kind, _ in known) and (label or not columns.has_one_row):
         return False  # An item with its net, tax and gross.
     entry.tax = next((number for kind, number in known if kind is Kind.TAX), None)
     sums = [number for kind, number in known if kind in SUMS - {Kind.CARRY}]

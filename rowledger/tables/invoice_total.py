@@ -31,6 +31,10 @@ def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Deci
     figures = [entry for entry in entries if entry.amount is not None]
     _find_unnamed_adjustments(figures, unit)
     figures = _before_deductions(figures)
+    # An extractor takes the amount due for the total, with whatever was still unpaid.
+    stated_total = next(
+        (e.stated_sums[-1] for e in figures if e.stated_sums and e.amount == stated_total), stated_total
+    )
     _drop_repeated_withholding(figures)
     sums = [e for e in figures if e.role in (Role.SUBTOTAL, Role.TOTAL) and e.covers.start <= e.position]
     printed = {e.value for e in sums} | {v for e in figures for v in e.stated_sums}

@@ -55,7 +55,8 @@ class Account:
 
     def __init__(self, figures: Figures) -> None:
         self.figures, self.sight = figures, figures.sight
-        self.entries, self.reading, self.unit = understand(figures.as_read(), self.sight)
+        self.entries, self.reading, notation = understand(figures.as_read(), self.sight)
+        self.unit = notation.unit
         self.roots = grow_tree(self.entries, self.sight.titles, self.unit)
         self.leaves = [b.prints[0] for root in self.roots for b in root.walk() if not b.children]
         self.checks = [*self._in_rows(), *self._of_sections()]

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from rowledger.core.errors import InputError
 from rowledger.core.money import currency_decimals
-from rowledger.core.records import Invoice, JournalLine
+from rowledger.core.records import Invoice, JournalLine, RowKey
 from rowledger.tables.cells import Notation, find_notation
 from rowledger.tables.columns import Columns, find_columns
 from rowledger.tables.context import add_context
 from rowledger.tables.covers import mark_repeats
-from rowledger.tables.entries import Entry, apply_thousands, read_billed, read_entries, read_entry
+from rowledger.tables.entries import Entry, apply_thousands, find_carries, read_billed, read_entries, read_entry
 from rowledger.tables.figures import Sight
 from rowledger.tables.hints import NO_HINT, is_carriage, is_charge, letters, names_credit_note
 from rowledger.tables.invoice_total import settle_totals
@@ -25,12 +25,13 @@ from rowledger.tables.trees import apply_tree
 
 EARLIER_INVOICES = 2
 """How many of the vendor's invoices before this one are worth asking."""
+_MOST_MENDS = 2
 
 
 class Understanding(NamedTuple):
     entries: list[Entry]
     reading: Reading
-    unit: Decimal
+    notation: Notation
 
 
 def read_tables(invoice: Invoice, *, lines: Sequence[JournalLine] = (), others: Iterable[Invoice] = ()) -> Reading:
@@ -51,18 +52,33 @@ def read_tables(invoice: Invoice, *, lines: Sequence[JournalLine] = (), others: 
 @lru_cache(maxsize=EARLIER_INVOICES + 2)
 def _read_alone(invoice: Invoice) -> tuple[Reading, Strays]:
     """A vendor's invoices are read in turn, so those that the next one asks are still here."""
-    entries, reading, _ = understand(invoice, None)
-    trials = [listed_references(entries)] if reading.total is not None else []
-    if reading.missing and not _is_of_a_document(invoice):
-        notation = find_notation(invoice.tables, _decimals(invoice.currency))
-        trials += gap_fillers(entries, reading.missing, notation)
-    for strays in filter(None, trials):
+    first = understand(invoice, None)
+    if first.reading.total is not None and (strays := listed_references(first.entries)):
         again = understand(invoice, None, strays=strays).reading
-        is_billed = all(row.role is Role.ITEM for row in again.rows if strays.get(row.key))
-        is_nearer = not again.missing or 0 < again.missing < reading.missing
-        if is_billed and is_nearer and again.total == reading.total:
+        if _is_better(again, first.reading, strays):
             return again, strays
-    return reading, {}
+    return (first.reading, {}) if _is_of_a_document(invoice) else _mended(invoice, first, {}, _MOST_MENDS)
+
+
+def _mended(invoice: Invoice, first: Understanding, known: Strays, mends: int) -> tuple[Reading, Strays]:
+    """The first other reading that comes nearer to the total. One fault may hide the next."""
+    entries, reading, notation = first
+    for trial in filter(None, gap_fillers(entries, reading.missing, notation) if reading.missing and mends else ()):
+        strays: Strays = {**known, **trial}
+        second = understand(invoice, None, strays=strays)
+        is_nearer = abs(second.reading.missing) < abs(reading.missing)
+        again, strays = _mended(invoice, second, strays, (mends - 1) * is_nearer)
+        if _is_better(again, reading, strays):
+            return again, strays
+    return reading, known
+
+
+def _is_better(again: Reading, reading: Reading, strays: Strays) -> bool:
+    is_billed = all(row.role is Role.ITEM for row in again.rows if strays.get(row.key))
+    is_nearer = not again.missing or 0 < again.missing < reading.missing
+    # A misread row can spoil the total too. Another will do if it is printed, and the items reach it.
+    printed = {row.amount for row in again.rows if row.role is Role.TOTAL and reading.missing and not again.missing}
+    return is_billed and is_nearer and again.total in (reading.total, *printed)
 
 
 def _is_of_a_document(invoice: Invoice) -> bool:
@@ -112,8 +128,18 @@ def understand(
         rates_pct=rates,
         missing=totals.missing if abs(totals.missing) >= notation.unit else Decimal(0),
         is_credit_note=invoice.is_credit_note or _is_credit_note(entries, totals.total),
+        missing_from=_short_section(entries, totals.missing),
     )
-    return Understanding(entries, reading, notation.unit)
+    return Understanding(entries, reading, notation)
+
+
+def _short_section(entries: list[Entry], missing: Decimal) -> RowKey | None:
+    items = [entry for entry in entries if entry.role is Role.ITEM] if missing else []
+    for short in entries if items else ():
+        own = [item for item in items if item.position in short.covers] if short.gap == missing else []
+        if own and len(own) < len(items) and not short.hint.is_of_a_page:
+            return own[-1].key
+    return None
 
 
 def _precedents(others: Iterable[Reading]) -> dict[str, bool]:
@@ -154,6 +180,7 @@ def _read_entries(invoice: Invoice, notation: Notation) -> list[Entry]:
     entries += [Entry(row.key, row.cells, no_columns, Role.HEADER) for row in found.headers]
     entries.sort(key=lambda entry: entry.key)
     apply_thousands(entries)
+    find_carries(entries)
     for position, entry in enumerate(entries):
         entry.position = position
     return entries

@@ -84,3 +84,5 @@ class Reading:
     missing: Decimal = Decimal(0)
     """What the printed subtotal has more than the items: the amount of rows that the extractor lost."""
     is_credit_note: bool = False
+    missing_from: RowKey | None = None
+    """The last item of the section that lacks them, if its own sum shows which that is."""

@@ -1,7 +1,9 @@
 """Second readings to try, where rows were left out of the items or let in by mistake. The total decides."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import accumulate, pairwise
 
 from rowledger.core.records import RowKey
 from rowledger.tables.cells import Notation, read_cell
@@ -13,6 +15,7 @@ Strays = Mapping[RowKey, Decimal | None]
 """Rows that are items of these amounts. None is for a row that is no item."""
 
 _LOOKALIKES = str.maketrans("OolISB", "001158")
+_LONGEST_SECTION = 40
 
 
 def listed_references(entries: Sequence[Entry]) -> Strays:
@@ -39,6 +42,8 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
     yield damaged if damaged != fitting else {}
     yield _surplus_item(entries, missing)
     yield _converted(entries, missing, notation.unit)
+    yield _progress(entries)
+    yield _sums_by_kind(entries)
 
 
 def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
@@ -51,7 +56,7 @@ def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
     if sum(map(str.__ne__, text, mended)) == 1 < len(text) and (number := read_cell(mended, notation).number):
         return number
     # Where two cells ran together, all those after them stand one column to the left.
-    if text and (entry.cells[-1].text or any(map(str.isdigit, text.replace("%", ""))) and "%" not in text):
+    if text and (entry.cells[-1].text or (any(map(str.isdigit, text)) and "%" not in text)):
         return None
     beside = [cell for cell in entry.cells[max(column - 1, 0) : column + 2 * (not text)] if cell.text]
     if not beside:
@@ -82,3 +87,30 @@ def _converted(entries: Sequence[Entry], missing: Decimal, unit: Decimal) -> Str
         return {}
     sums = {entry.key: None for entry in entries[: rate.position] if entry.role is Role.SUBTOTAL}
     return {item.key: item.value * rate.value for item in items} | sums | {rate.key: None}
+
+
+def _progress(entries: Sequence[Entry]) -> Strays:
+    """The work to date, less what was billed before, where this bill's own rows come to just that."""
+    figures = [entry for entry in entries if entry.amount]
+    found: dict[RowKey, None] = {}
+    for at, (done, billed) in enumerate(pairwise(figures)):
+        if done.is_priced or billed.is_priced or not 0 < abs(billed.value) < done.value:
+            continue
+        rows = [entry.value for entry in figures[at + 2 : at + _LONGEST_SECTION]]
+        due = done.value - abs(billed.value)
+        # The rows come to it, and then their sum says so.
+        if any(total == due == after for total, after in zip(accumulate(rows), rows[1:], strict=False)):
+            found |= dict.fromkeys((done.key, billed.key))
+    return found
+
+
+def _sums_by_kind(entries: Sequence[Entry]) -> Strays:
+    """Sums at the foot that each take one kind of row from all over the list, as charges and credits."""
+    sums = [e for e in entries if e.amount and e.hint.names_a_sum and e.role in (Role.ITEM, Role.SUBTOTAL)]
+    kinds: dict[object, Decimal] = defaultdict(Decimal)
+    for entry in entries:
+        if entry.role is Role.ITEM and not entry.hint.names_a_sum:
+            for kind in (entry.value > 0, *entry.fields):
+                kinds[kind] += entry.value
+    fitting = [entry.key for entry in sums if (entry.gap or not entry.covers) and entry.value in kinds.values()]
+    return dict.fromkeys(fitting if len(fitting) > 1 else ())

@@ -273,7 +273,8 @@ def _tax_prior(
         prior = 0.0
     elif hint.kind is Kind.TAX:
         is_last = closed is not None or (row.is_in_foot and rate is not None)
-        prior = -1.0 if is_share or (is_last and (is_small or row.value < 0)) else 3.5
+        # "Taxes and fees" is booked as a cost, unless a rate shows that it is all tax.
+        prior = -1.0 if is_share or (is_last and not row.is_charge and (is_small or row.value < 0)) else 3.5
     elif hint.is_sure or is_named or row.is_charge or not is_placed or (hint.names_a_sum and not has_pair):
         return NEVER
     elif rate is not None:

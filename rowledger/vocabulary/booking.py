@@ -4,7 +4,7 @@ import re
 
 TAX_ACCOUNT = re.compile(
     r"消費税|仮払税|进项税|進項稅|부가세|vorsteuer|umsatzsteuer|voorbelasting|omzetbelasting"
-    r"|(?:input|output|sales|use) tax"
+    r"|(?:input|output|sales|use) tax|moms\b|\bmoms(?:fradrag|fordran)|merverdiavgift|arvonlisävero"
     r"|\b(?:vat|(?:[csi]|ut)?gst|[hpq]st|tps|tv[aq]|iva|igic|btw|mwst|[uv]st|moms|mva|alv|dph|kdv|ppn)\b",
     re.IGNORECASE,
 )
