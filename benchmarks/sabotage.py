@@ -88,7 +88,11 @@ def move_amount(chance: random.Random, document: Document, truth: Truth, _: Sequ
 
 
 def give_other_lines(chance: random.Random, document: Document, truth: Truth, others: Sequence[Document]) -> Spoiled:
-    """Those of the same vendor, if there are any. A line that is booked alike on both invoices is not spoiled."""
+    """Those of the same vendor, if there are any. A line that is booked alike on both invoices is not spoiled.
+
+    Nor would a voucher with just the same total be, which is one more way to book these rows.
+    """
+    others = [each for each in others if _booked(each) != _booked(document)]
     alike = [each for each in others if each.invoice.vendor == document.invoice.vendor]
     donor = chance.choice(alike or others or [document])
     lines = tuple(each.model_copy(update={"document_id": document.invoice.document_id}) for each in donor.lines)
@@ -101,6 +105,10 @@ def give_other_lines(chance: random.Random, document: Document, truth: Truth, ot
         {idx: frozenset().union(*rows) for idx, rows in twins.items()},
         frozenset(idx for idx, rows in twins.items() if not rows),
     )
+
+
+def _booked(document: Document) -> Decimal:
+    return sum((line.amount for line in document.lines), Decimal(0))
 
 
 def _unit(document: Document, line: JournalLine) -> Decimal:

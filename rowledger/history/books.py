@@ -19,6 +19,7 @@ from rowledger.history.periods import in_periods
 from rowledger.history.rates import RateCoding
 from rowledger.history.stand_ins import stand_ins
 from rowledger.history.taught import taught_by
+from rowledger.history.tax_accounts import tax_accounts
 from rowledger.matching.figures import billed_items
 from rowledger.matching.model import Parameters
 from rowledger.matching.prior import Prior
@@ -52,6 +53,7 @@ class Books:
         }
         self._proportions = Proportions(documents, self._vendors)
         self._stand_ins = stand_ins(documents, self._vendors)
+        self._tax_accounts = tax_accounts(documents)
         self._recurring = recurring(self._items, self._vendors)
         days = [document.invoice.issue_date for document in documents]
         self._listed = {
@@ -112,6 +114,7 @@ class Books:
             rates,
             self._rates.predict(idx, self._observed),
             self._stand_ins[idx],
+            self._tax_accounts,
         )
 
     def _habits_for(self, idx: int) -> dict[str, float]:

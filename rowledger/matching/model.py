@@ -43,6 +43,8 @@ class Parameters:
     """That a line is booked at another rate than the one printed on its rows."""
     blended_rate: float = 0.1
     """That the printed tax is shared out by amount, where the rows' own rates are not shown."""
+    local_rate: float = 0.2
+    """Odds for each rate of sales tax that is fitted to the lines, where it differs from place to place."""
     kept_pcts: tuple[int, ...] = (20, 30, 40, 50, 60)
     """The shares of its tax, in percent, that a single line may keep, as for cars and meals."""
     kept_by_line: float = 0.1
@@ -134,6 +136,8 @@ class Parameters:
     """That a new way of spreading rows is right, where it leaves half the lines open."""
     stand_in: float = 0.6
     """That a row is an item, where on the vendor's other invoices it sums up finer rows."""
+    misread_role: float = 0.4
+    """That a link is right which gives an item to an account for tax, or an unnamed tax to one for items."""
     rate_drift: float = 0.1
     """How far an exchange rate may be from the median of the nearest others, and still be like them."""
 

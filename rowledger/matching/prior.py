@@ -1,6 +1,6 @@
 """What is believed about a document before its amounts are added up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -55,3 +55,5 @@ class Prior:
     """The probability that the row is booked at the line's tax rate, where the invoice does not show that."""
     stand_ins: frozenset[RowKey] = frozenset()
     """Items that on the vendor's other invoices only sum up finer rows, which may have been lost here."""
+    tax_accounts: Set[str] = frozenset()
+    """Accounts that take the printed tax on the tenant's other invoices."""

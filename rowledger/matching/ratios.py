@@ -1,6 +1,7 @@
 """The ratios that can stand between a document's rows and its lines: tax added, removed or kept, and exchange rates.
 
-None is free. Each is printed, named by a tax code, or fixed by the totals of the invoice and the voucher.
+Each is printed, named by a tax code, or fixed by the totals of the invoice and the voucher. Only a local sales tax is
+fitted, and its lines are trusted only where every row is placed.
 """
 
 import math
@@ -12,16 +13,18 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rowledger.matching.figures import Figures
-from rowledger.matching.groups import numbered
+from rowledger.matching.groups import column_views, numbered
 from rowledger.matching.model import Parameters
 from rowledger.tables.rows import Role
 from rowledger.tax.conversion import Conversion, Printed
-from rowledger.tax.hidden_rates import blend, mixes
-from rowledger.tax.rates import rates_in_force
+from rowledger.tax.hidden_rates import blend, local_rates, mixes
+from rowledger.tax.rates import LOCAL_RATE_CURRENCIES, rates_in_force
 from rowledger.tax.rules import Basis, TaxCode
 
 _ONE = Fraction(1)
 _MOST_RATE_DIGITS = 7
+_MOST_LOCAL_PAIRS = 2_000
+"""Rows times lines. Among more, every rate reaches some line."""
 
 _Factors = tuple[Basis, list[Fraction], float]
 
@@ -181,8 +184,31 @@ class Ratios:
             yield [rate if row.rate_pct is None else row.rate_pct for row in rows], 1.0
         if code.rate_pct:
             yield [code.rate_pct] * len(rows), self._tuned.overruled_rate
+        for rate in self.local_rates if code.rate_pct is None else ():
+            yield [rate] * len(rows), self._tuned.local_rate
         for rates in self._mixes:
             yield rates + [Decimal(0)] * (len(rows) - len(rates)), 1 / len(self._mixes)
+
+    @cached_property
+    def local_rates(self) -> list[Decimal]:
+        """Where the tax is one figure that no plain rate gives and the lines hold it, each place has its own rate."""
+        figures, reading = self._figures, self._reading
+        tax, count = figures.printed_sum(Role.TAX), figures.item_count
+        is_local = figures.document.invoice.currency in LOCAL_RATE_CURRENCIES and not figures.is_exchanged
+        if not is_local or tax <= 0 or reading.includes_tax or figures.booked != figures.gross or figures.tax_lines:
+            return []
+        if not 1 < len(figures.amounts) <= _MOST_LOCAL_PAIRS // count or (
+            reading.rates_pct and not any(20 * each % 1 for each in reading.rates_pct)
+        ):
+            return []
+        amounts = [int(each.amount) for each in figures.printed[:count]]
+        sums = set(amounts)
+        for view in column_views(figures.rows[:count]):
+            blocks: dict[int, int] = defaultdict(int)
+            for block, amount in zip(view, amounts, strict=True):
+                blocks[block] += amount
+            sums.update(blocks.values())
+        return local_rates(sums, figures.amounts, tax, sum(amounts))
 
     @cached_property
     def _hidden_tax(self) -> int:

@@ -13,8 +13,10 @@ from rowledger.matching.sharing.amounts import Exact, Take, exact_shares
 from rowledger.matching.sharing.tax_rows import TaxShares
 from rowledger.matching.weights import booking_gaps
 from rowledger.results import UNPRINTED, LineResult, Link, Portion, Reason, Rival, Share, Status
+from rowledger.tables.hints import Kind, hint_of
 from rowledger.tables.rows import Role
 from rowledger.tax.conversion import TICKS
+from rowledger.tax.rules import Basis
 
 REVIEW = "review"
 _WORTH_GUESSING = 0.45
@@ -23,6 +25,7 @@ _MOST_RIVALS = 5
 _TIE_ODDS = 0.1
 _TRIED_IN_FULL = 12
 _NEAREST_RATES = 5
+_QUOTED_DIGITS = 5
 
 
 class Verdict:
@@ -44,6 +47,7 @@ class Verdict:
                     weight * each.sureness for weight, each in same if each and bool(each.by) == bool(take.by)
                 )
                 sureness *= tuned.stand_in if self._verifier.rows[row].key in best.prior.stand_ins else 1
+                sureness *= tuned.misread_role if self._is_against_its_account(line, row) else 1
                 self.takes[line][row] = Take(take.amount, round(sureness * trust, 4), take.by, take.factor)
         if tax:
             self._share_tax(tax)
@@ -69,6 +73,18 @@ class Verdict:
             for line, proof in enumerate(proofs)
         )
 
+    def _is_against_its_account(self, line: int, row: int) -> bool:
+        """Whether an account for tax takes an item, or one for items a row that only its place made tax."""
+        verifier, best, lines = self._verifier, self.best, self._verifier.document.lines
+        account = lines[line].account_item_name
+        if row < verifier.item_count:
+            return account in best.prior.tax_accounts and line not in verifier.tax_lines
+        if verifier.rows[row].role is not Role.TAX or line in verifier.tax_lines or account in best.prior.tax_accounts:
+            return False
+        alike = (takes for each, takes in zip(lines, best.takes, strict=True) if each.account_item_name == account)
+        is_named = hint_of(verifier.rows[row].text).kind is Kind.TAX
+        return not is_named and any(at < verifier.item_count for takes in alike for at in takes)
+
     def _trust_in_rate(self) -> float:
         """A rate fitted to one line explains any rows. More lines, or a like rate elsewhere, must bear it out."""
         verifier, best = self._verifier, self.best
@@ -78,6 +94,8 @@ class Verdict:
         rate = float(verifier.ratios.exchange_rates[0])
         others = best.prior.exchange_rates[:_NEAREST_RATES]
         is_usual = others and abs(rate / median(others) - 1) < verifier.parameters.rate_drift
+        # Books that convert at quoted rates have none with more digits than a bank quotes.
+        is_usual = is_usual and (_is_quoted(rate) or not all(map(_is_quoted, others)))
         return 1.0 if is_usual else verifier.parameters.lone_rate
 
     def _trust_in_voucher(self) -> float:
@@ -211,10 +229,11 @@ class Verdict:
         return ""
 
     def _is_loose(self, proof: Proof, row_count: int) -> bool:
-        """Whether the sum needs a quirk that nothing else bears out."""
+        """Whether the sum needs a quirk or a fitted rate that nothing else bears out."""
         if Quirk.FLOAT in proof.tax_rule and row_count > 1:
             return True
-        return any(quirk in proof.tax_rule for quirk in Quirk) and not self._is_closed
+        is_fitted = bool(self._verifier.ratios.local_rates) and proof.tax_rule.startswith(Basis.ADD_TAX)
+        return (is_fitted or any(quirk in proof.tax_rule for quirk in Quirk)) and not self._is_closed
 
     @cached_property
     def _free_rows(self) -> set[int]:
@@ -262,3 +281,7 @@ class Verdict:
             tuple(Rival(rows=keys, odds=value) for keys, value in ranked[best.line_of[line]] if value >= 0.001)
             for line in range(len(verifier.amounts))
         ]
+
+
+def _is_quoted(rate: float) -> bool:
+    return math.isclose(rate, float(f"{rate:.{_QUOTED_DIGITS}g}"), rel_tol=1e-12)

@@ -42,8 +42,8 @@ class Cell(NamedTuple):
     """The number, even with a unit after it."""
     marker: str = ""
     """A circled number at its start, which `text` has as a plain one."""
-    stacked: Decimal | None = None
-    """The sum of its lines, where the extractor has made one row of several."""
+    stacked: tuple[Decimal, ...] = ()
+    """The number on each of its lines, where the extractor has made one row of several."""
 
     @property
     def is_ditto(self) -> bool:
@@ -120,7 +120,7 @@ def _fused(cell: Cell, raw: str, notation: Notation) -> Cell:
     numbers = [number for line in raw.strip().split("\n") if (number := read_cell(line, notation).number) is not None]
     if len(numbers) <= raw.strip().count("\n") or (cell.number is not None and _WRAPPED.fullmatch(raw.strip())):
         return cell
-    return Cell(cell.text, indent=cell.indent, stacked=sum(numbers, Decimal(0)))
+    return Cell(cell.text, indent=cell.indent, stacked=tuple(numbers))
 
 
 def split_marker(text: str) -> tuple[str, str]:

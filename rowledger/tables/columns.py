@@ -211,6 +211,8 @@ def _score(
     elif len(values) > 1 and len({len(str(value)) for value in values}) == 1 and values[0] > 999:
         score -= 1  # Bare digits of one length: a code.
     others = [i for i in figures if i != column and columns.kinds[i] != "quantity"]
+    # What is left after withholding is paid, but it is not what is billed.
+    others = [i for i in others if hint_of(columns.names[i]).kind is not Kind.WITHHOLDING]
     if len(others) > 1 and _mostly(_is_row_total(row, column, others) for row in body[:_SAMPLE]):
         score += 3
     return score
@@ -219,7 +221,7 @@ def _score(
 def _sum_is_printed(values: list[Decimal], printed: set[Decimal]) -> bool:
     """Whether the column's sum is printed, perhaps among the column's own last few numbers."""
     total = sum(values, Decimal(0))
-    if total in printed and total not in values:
+    if abs(total) in printed and total not in values:
         return True
     for last in reversed(values[2:][-5:]):
         total -= last
@@ -229,9 +231,12 @@ def _sum_is_printed(values: list[Decimal], printed: set[Decimal]) -> bool:
 
 
 def _is_row_total(row: Cells, column: int, others: list[int]) -> bool:
-    """Whether the number is the sum of those that run up to it."""
-    total = Decimal(0)
-    for i in reversed([i for i in others if i < column]):
+    """Whether the number is the sum of those that run up to it, or the difference of the last two."""
+    total, before = Decimal(0), [i for i in others if i < column]
+    last = [number for i in before[-2:] if (number := row[i].number)]
+    if len(last) == 2 and last[0] - last[1] == row[column].number:
+        return True
+    for i in reversed(before):
         total += row[i].number or 0
         if total == row[column].number:
             return True
@@ -401,6 +406,14 @@ def _find_addends(
         # Only the fees are taxed, so the two columns' sum is often not printed.
         is_row_total = any(re.search(r"(?i)計|total", columns.names[i]) for i in (amount, *others))
         columns.addends = {} if is_row_total else {others[0]: 1}
+    elif len(others) == 1 and _are_summed_apart(all_rows, amount, others[0]):
+        columns.addends = {others[0]: 1}
+
+
+def _are_summed_apart(rows: list[Cells], one: int, other: int) -> bool:
+    """Whether each row fills one of the two columns, down to a row that has the sum of each: labour and parts."""
+    end = next((at for at, row in enumerate(rows) if row[one].number and row[other].number), 0)
+    return end > 1 and all(sum(_values(rows[:end], i)) == rows[end][i].number for i in (one, other))
 
 
 def _reach_a_total(rows: list[Cells], columns: list[int], total: Decimal, printed: set[Decimal]) -> bool:

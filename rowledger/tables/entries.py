@@ -135,8 +135,8 @@ def _read_figures(row: Printed, columns: Columns, notation: Notation) -> Entry:
     if columns.amount is not None:
         entry.amount = cells[columns.amount].number
         # Fused totals are no amount, and their labels say so.
-        if entry.amount is None and not entry.hint.is_sure and not entry.hint.has_a_word_for_sum:
-            entry.amount = cells[columns.amount].stacked
+        if cells[columns.amount].stacked and not entry.hint.is_sure and not entry.hint.has_a_word_for_sum:
+            entry.amount = sum(cells[columns.amount].stacked, Decimal(0))
         for i, sign in columns.addends.items():
             if (number := cells[i].number) is not None:
                 entry.amount = entry.value + (number if sign > 0 else -abs(number))
@@ -194,6 +194,8 @@ def _read_across(entry: Entry, amount: Decimal, unit: Decimal) -> None:
         and Levenshtein.distance(f"{expected:f}", f"{amount:f}") == 1
     ):
         entry.mended = expected
+    if columns.amount is not None and (stacked := cells[columns.amount].stacked):
+        parts = [Part(f"{columns.name_of(columns.amount)} {at}", each) for at, each in enumerate(stacked, 1)]
     entry.parts = tuple(part for part in parts if part.amount)
 
 

@@ -173,6 +173,10 @@ def _choose_tax_rows(figures: list[Entry], fitting: set[Decimal]) -> list[Entry]
         beside = [
             entry for entry in beside if entry.tax in fitting or entry.gross in (None, entry.value + (entry.tax or 0))
         ]
+    by_rate = [e for e in figures if e.role is Role.SUMMARY and e.base is not None and e.tax == e.amount and e.tax]
+    if len(by_rate) > 1 and sum(entry.value for entry in by_rate) in fitting:
+        blocks.append(by_rate)
+        versions.append(by_rate)
     versions = versions or _unnamed_breakdown(figures, fitting)
     if not versions and beside:
         row = max(reversed(beside), key=lambda entry: (entry.tax in fitting, abs(entry.tax or 0)))
@@ -182,12 +186,15 @@ def _choose_tax_rows(figures: list[Entry], fitting: set[Decimal]) -> list[Entry]
         row.printed_sum, row.amount, row.gross = row.amount, row.tax, None
         versions = [[row]]
 
-    def rank(version: list[Entry]) -> tuple[bool, bool, Decimal, int, bool, int]:
+    first_item = next((entry.position for entry in figures if entry.role is Role.ITEM), 0)
+
+    def rank(version: list[Entry]) -> tuple[bool, bool, Decimal, int, bool, int, bool]:
         tax = sum((row.value for row in version), _ZERO)
         is_one_place = any(version[0] in block and version[-1] in block for block in blocks) if version else False
         is_named = all(row.hint.kind is Kind.TAX or row.base is None for row in version)
         rates = len({stated_rate(row) for row in version})
-        return bool(tax) and tax in fitting, is_one_place, abs(tax), rates, is_named, -len(version)
+        is_after_items = bool(version) and version[0].position > first_item
+        return bool(tax) and tax in fitting, is_one_place, abs(tax), rates, is_named, -len(version), is_after_items
 
     chosen = max(versions, key=rank, default=[])
     for entry in figures:
@@ -303,7 +310,11 @@ def _unbalanced(
     stated_total: Decimal | None,
 ) -> Totals:
     """The totals of an invoice whose items and tax do not reach any printed sum."""
-    total = _last_total(figures, sums, stated_total)
+    # Where rows are lost, the last sum may be a section's. A total that stands apart is then nearer.
+    apart = [stated_total, *(entry.stated_sums[-1] for entry in figures if len(entry.stated_sums) > 1)]
+    apart = [] if _sum(figures, Role.WITHHOLDING) else apart
+    totals = [each for each in (_last_total(figures, sums, stated_total), *apart) if each is not None]
+    total = min(totals, key=lambda each: abs(each - net - (0 if says_included else tax)), default=None)
     printed = {entry.value for entry in sums}
     if total is None or total == net:
         lost = _ZERO if total else _lost(figures)

@@ -12,15 +12,13 @@ from rowledger.tables.invoice_total import Totals
 from rowledger.tables.partitions import possible_shares
 from rowledger.tables.rows import Role
 from rowledger.tax.amounts import HIGHEST_RATE_PCT, USUAL_ROUNDINGS, base_of, rate_pct_of, tax_on
-from rowledger.tax.rates import former_rates_pct, rates_in_force
+from rowledger.tax.rates import LOCAL_RATE_CURRENCIES, former_rates_pct, rates_in_force
 from rowledger.vocabulary.marks import RATE_NOTE, RATE_SYMBOL, REDUCED_MARK, UNTAXED_MARK
 
 _ZERO = Decimal(0)
 _MOST_NAMES = 60
 _LEAST_ODDS = 10
 """Against a fit by chance."""
-_LOCAL_RATE_CURRENCIES = frozenset({"USD", "CAD"})
-"""Where sales tax is set locally, so that any rate with up to three decimals is plausible."""
 
 
 @dataclass(slots=True)
@@ -204,7 +202,7 @@ def _implied_rates(invoice: _Invoice, known: set[Decimal], source: Invoice, mark
         return set(usual) if has_marks else {*usual, _ZERO}
     if any(known) or not base or not 0 < tax / base < 1:
         return set()
-    for places in range(4 if source.currency.strip().upper() in _LOCAL_RATE_CURRENCIES else 2):
+    for places in range(4 if source.currency.strip().upper() in LOCAL_RATE_CURRENCIES else 2):
         rate = round(rate_pct_of(tax, base), places)
         exact = invoice.tax_on(base + (tax if totals.includes_tax else 0), rate)
         if abs(exact - tax) <= invoice.unit / 2 or (not places and tax in invoice.taxes_on(items, rate)):
@@ -233,7 +231,7 @@ def _rate_beside_untaxed(invoice: _Invoice, marks: dict[Entry, str], currency: s
     for mark in set(marks.values()):
         items = [item for item in invoice.items if marks[item] == mark and item.rate_pct is None]
         base = sum((item.value for item in items), _ZERO) - (tax if invoice.totals.includes_tax else 0)
-        steps = 8 if currency in _LOCAL_RATE_CURRENCIES else 1
+        steps = 8 if currency in LOCAL_RATE_CURRENCIES else 1
         rate = (rate_pct_of(tax, base) * steps).to_integral_value() / steps if base else _ZERO
         if 0 < rate <= HIGHEST_RATE_PCT and tax in invoice.taxes_on(items, rate):
             found.add(rate)
@@ -258,7 +256,9 @@ def _settle_untaxed_name(invoice: _Invoice, known: list[Decimal]) -> bool:
         apart = sum((item.value for item in own), _ZERO)
         if (whole - apart) * whole <= 0:
             continue
-        rate = known[0] if known else round(rate_pct_of(tax, whole - apart), 0)
+        # A rate such as 7.95% on all the rows is as plain as a whole one on most.
+        steps = 1 if own else 20
+        rate = known[0] if known else round(rate_pct_of(tax, whole - apart) * steps, 0) / steps
         if not 0 < rate <= HIGHEST_RATE_PCT or abs(tax_on(whole - apart, rate) - tax) > unit * len(invoice.items):
             continue
         taxes = invoice.taxes_on([item for item in invoice.items if item not in own], rate, lost)

@@ -250,6 +250,7 @@ def _closing_carriage(items: list[Entry]) -> set[Entry]:
 def _row(entry: Entry, proof: str, *, is_proven: bool, is_adjustment: bool) -> Row:
     is_item = entry.role is Role.ITEM
     words = [text for _, text in entry.fields] if is_item else [entry.label]
+    has_parts = len(entry.parts) > 1 or (is_item and 1 in entry.columns.addends.values())
     return Row(
         *entry.key,
         role=entry.role,
@@ -264,5 +265,5 @@ def _row(entry: Entry, proof: str, *, is_proven: bool, is_adjustment: bool) -> R
         is_proven=is_proven,
         proof=proof,
         is_adjustment=is_adjustment,
-        parts=entry.parts if len(entry.parts) > 1 and sum(part.amount for part in entry.parts) == entry.amount else (),
+        parts=entry.parts if has_parts and sum(part.amount for part in entry.parts) == entry.amount else (),
     )

@@ -63,7 +63,10 @@ class Row:
     proof: str = ""
     """The equations that prove its amount, where it was read from a document."""
     parts: tuple[Part, ...] = ()
-    """Two or more amounts, none zero, that add up to `amount`: fee and duty, or list price and a negative discount."""
+    """Amounts, none zero, that add up to `amount`: fee and duty, or list price and a negative discount.
+
+    There is just one where the table has several amount columns and the row fills one.
+    """
 
     @property
     def key(self) -> RowKey:

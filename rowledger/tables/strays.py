@@ -1,9 +1,8 @@
 """Second readings to try, where rows were left out of the items or let in by mistake. The total decides."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from itertools import accumulate, pairwise
+from itertools import accumulate, combinations, pairwise
 
 from rowledger.core.records import RowKey
 from rowledger.tables.cells import Notation, read_cell
@@ -16,6 +15,7 @@ Strays = Mapping[RowKey, Decimal | None]
 
 _LOOKALIKES = str.maketrans("OolISB", "001158")
 _LONGEST_SECTION = 40
+_MOST_SUMS = 6
 
 
 def listed_references(entries: Sequence[Entry]) -> Strays:
@@ -47,7 +47,7 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
 
 
 def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
-    """One that has a letter for a digit, or that slipped into the cell to either side."""
+    """One that has a letter for a digit, that ran into its neighbour, or that slipped to either side."""
     column = entry.columns.amount
     if column is None or entry.amount is not None or entry.role not in (Role.OTHER, Role.HEADING) or not entry.label:
         return None
@@ -55,6 +55,8 @@ def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
     mended = text.translate(_LOOKALIKES)
     if sum(map(str.__ne__, text, mended)) == 1 < len(text) and (number := read_cell(mended, notation).number):
         return number
+    if " " in text and not entry.cells[column - 1].text:
+        return read_cell(text.split()[-1], notation).number
     # Where two cells ran together, all those after them stand one column to the left.
     if text and (entry.cells[-1].text or (any(map(str.isdigit, text)) and "%" not in text)):
         return None
@@ -105,12 +107,10 @@ def _progress(entries: Sequence[Entry]) -> Strays:
 
 
 def _sums_by_kind(entries: Sequence[Entry]) -> Strays:
-    """Sums at the foot that each take one kind of row from all over the list, as charges and credits."""
-    sums = [e for e in entries if e.amount and e.hint.names_a_sum and e.role in (Role.ITEM, Role.SUBTOTAL)]
-    kinds: dict[object, Decimal] = defaultdict(Decimal)
-    for entry in entries:
-        if entry.role is Role.ITEM and not entry.hint.names_a_sum:
-            for kind in (entry.value > 0, *entry.fields):
-                kinds[kind] += entry.value
-    fitting = [entry.key for entry in sums if (entry.gap or not entry.covers) and entry.value in kinds.values()]
-    return dict.fromkeys(fitting if len(fitting) > 1 else ())
+    """Sums at the foot that share out all the rows between them, as repairs and duties, or charges and credits."""
+    items = [entry for entry in entries if entry.role is Role.ITEM and not entry.hint.names_a_sum]
+    foot = entries[items[-1].position :] if items else ()
+    sums = [e for e in foot if e.amount and e.hint.names_a_sum and e.role in (Role.ITEM, Role.SUBTOTAL)][:_MOST_SUMS]
+    total = sum(item.value for item in items)
+    sets = (each for size in (2, 3) for each in combinations(sums, size))
+    return next((dict.fromkeys(e.key for e in each) for each in sets if sum(e.value for e in each) == total), {})

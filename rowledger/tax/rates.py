@@ -9,6 +9,9 @@ from importlib.resources import files
 
 from rowledger.core.records import Invoice
 
+LOCAL_RATE_CURRENCIES = frozenset({"USD", "CAD"})
+"""Where sales tax is set locally, so that any rate with up to three decimals is plausible."""
+
 
 def usual_rates_pct(currency: str, on: date | None = None) -> tuple[Decimal, ...]:
     """The rates in force on that day, or else the latest, where the currency is at home. The standard one is first."""

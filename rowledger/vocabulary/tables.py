@@ -161,7 +161,8 @@ COLUMNS = {
     "discount": r"^(discount|disc|rabatt?|remise|sconto|korting|descuento|dto|値引き?額?|割引[額率]?)$",
     "amount": r"金額|金额|금액|額$|^(小?計|料金|借方)$|合計|税抜|税込|出来高|amount|total|^this (period|month|claim)$"
     r"|^(net|gross|value|cost|sum|debits?|charges?)$"
-    r"|betrag|summe|gesamt|netto|brutto|^soll$|montant|importo|^dare$|bedrag|totaal|importe|belopp|beløp|beløb|summa",
+    r"|betrag|summe|gesamt|netto|brutto|^soll$|montant|importo|^dare$|bedrag|totaal|importe|belopp|beløp|beløb|summa"
+    r"|^valor$|^liquido$|^wartosc$",
     "item": r"品名|品目|項目|内容|摘要|名称|件名|内訳|明細|descri"
     r"|^(item|details?|product|service|particulars)|bezeichnung"
     r"|beschreibung|leistung|designation|libelle|omschrijving|concepto|beskrivning|beskrivelse",

@@ -242,3 +242,67 @@ def test_shares_verify_and_add_up_to_their_rows(amounts, heads, adds_tax):
     lines, verifier = label_tenant([document]).labelled[0].lines, Verifier(document)
     assert all(verifier.verify(line.journal_idx, line.answer, line.portion_of) for line in lines)
     assert verifier.misshared([line.portion_of for line in lines], is_complete=True) == []
+
+
+def test_tax_that_is_owed_cancels_its_other_side_whatever_that_is_called():
+    document = book(
+        [("Design suite", "1240.00"), ("Sewer module", "2070.00")],
+        [
+            ("Software", "A", "9250.40"),
+            ("Software", "B", "15442.20"),
+            ("Afgift", "", "6173.15"),
+            ("VAT", "", "-6173.15"),
+        ],
+        booked_in="DKK",
+    )
+    assert accepted(document) == [{"Design suite": None}, {"Sewer module": None}, {}, {}]
+
+
+def test_an_account_that_takes_the_tax_on_other_invoices_takes_no_share_of_an_item():
+    def meal(name, net, lines):
+        return book([("Menu", net)], lines, tax=[("Skat", Decimal(net) / 4)], name=name, vendor=name, rate=Decimal(25))
+
+    usual = [meal(f"b{net}", net, [("Mad", "A", net), ("Afgift", "", Decimal(net) / 4)]) for net in (400, 880, 1240)]
+    # A quarter of the tax is deducted, which is also a twentieth of the gross.
+    partly = meal("a", 28_000, [("Mad", "A", 33_250), ("Afgift", "", 1750)])
+    assert "Menu" in accepted(partly)[1]
+    assert "Menu" not in accepted(partly, *usual)[1]
+
+
+SUPPLIES = [("Bands", "315.80"), ("Goniometer", "75.80"), ("Wipes", "357.60"), ("Tape", "122.40"), ("Stamps", "78.00")]
+
+
+def test_sales_tax_may_differ_from_line_to_line():
+    booked = [("Supplies", "A", "341.06"), ("Tools", "A", "81.86"), ("Supplies", "B", "383.53")]
+    booked += [("Retail", "B", "131.27"), ("Postage", "A", "78.00")]
+    document = book(SUPPLIES, booked, tax=[("Tax", "66.12")], currency="USD")
+    assert accepted(document) == [{name: None} for name, _ in SUPPLIES]
+
+
+def test_a_fitted_sales_tax_is_not_accepted_while_other_lines_are_open():
+    booked = [
+        ("Supplies", "A", "341.06"),
+        ("Tools", "A", "101.11"),
+        ("Supplies", "B", "495.55"),
+        ("Postage", "A", "78"),
+    ]
+    assert accepted(book(SUPPLIES, booked, tax=[("Tax", "66.12")], currency="USD"))[0] == {}
+
+
+def test_a_rate_that_no_bank_quotes_is_doubted_where_the_books_use_quoted_ones():
+    def bill(name, dollars, yen):
+        return book([("Parts", dollars)], [("Goods", "A", yen)], currency="USD", booked_in="JPY", name=name)
+
+    usual = [bill("b", "12000.00", 1_778_400), bill("c", "15500.00", 2_312_755)]
+    assert accepted(bill("a", "18347.00", 2_696_092), *usual) == [{"Parts": None}]
+    assert accepted(bill("a", "18347.00", 2_696_491), *usual) == [{}]
+
+
+def test_all_the_rows_of_one_place_may_be_shared_although_each_names_it():
+    rows = [("Base", "82387"), ("Energy", "143064"), ("Fuel", "-7920"), ("Levy", "28656")]
+    document = book(
+        [(text, amount, {"heading": "Aoi Hall"}) for text, amount in rows],
+        [("Power", "Aoi Hall", 196_951), ("Power", "Head office", 49_236)],
+        currency="JPY",
+    )
+    assert [set(each) for each in accepted(document)] == [{text for text, _ in rows}] * 2

@@ -22,7 +22,7 @@ PARTS = {
     "two columns and no row total": (
         "^Asunto|Honorarios|Suplidos\nPoder|230.00|30.10\nActa|120.00|\nSuma|350.00|30.10\n"
         "IVA 21%||73.50\nTotal||453.60",
-        "Honorarios=230.00 Suplidos=30.10; ",
+        "Honorarios=230.00 Suplidos=30.10; Honorarios=120.00",
     ),
     "a levy that looks like tax, and is taxed in turn": (
         "^Engin|Loyer|Assurance|Montant\nPelle|800.00|80.00|880.00\nGrue|450.00|45.00|495.00\n\n"

@@ -236,12 +236,20 @@ class _Divider:
             slips = ((beyond > 0) & (beyond <= _SLIP)).sum(1) * math.log(self._tuned.near_miss)
             parts[beyond <= _SLIP] = 0
             is_cut = ((parts * total > 0) | (parts == 0)).all(1) & ((parts != 0).sum(1) > 1)
-            prior = math.log(odds) + float((np.log(joined.shared[own]) - self._logs[own, usual[own]]).sum())
+            prior = math.log(odds) + self._log_shared(own, usual[own]) - float(self._logs[own, usual[own]].sum())
             logs, choices, parts = (prior + self._scores[choices] + slips)[is_cut], choices[is_cut], parts[is_cut]
             is_round = _is_round(parts, total, float(self._slack(np.array(len(rows)))))
             later = np.flatnonzero(is_round[_MOST_SETS:])[:_FEW_ROWS] + _MOST_SETS
             for at in [*range(min(len(logs), _MOST_SETS)), *later.tolist()]:
                 yield _Case(float(logs[at]), rows, int(choices[at]), parts[at], bool(is_round[at]))
+
+    def _log_shared(self, rows: list[int], lines: Ints) -> float:
+        """Rows that name one department are shared against that name once, and not once each."""
+        logs = np.log(self._joined.shared[rows])
+        plain = np.maximum(logs, math.log(self._tuned.shared_row))
+        against = np.zeros(self._lines)
+        np.minimum.at(against, lines, logs - plain)
+        return float(plain.sum() + against.sum())
 
     def _sets(self) -> dict[tuple[int, ...], float]:
         """The sets of rows that may be shared by one key, each with its probability."""

@@ -1,0 +1,20 @@
+"""The accounts that take tax, whatever they are called: those whose lines equal the printed tax time after time."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rowledger.documents import Document
+from rowledger.tables.rows import Role
+
+_LEAST_INVOICES = 3
+
+
+def tax_accounts(documents: Sequence[Document]) -> set[str]:
+    """Read from the amounts alone, so that no guess about rows is evidence for itself."""
+    taxed, equal = Counter[str](), Counter[str]()
+    for document in documents:
+        taxes = [row.amount for row in document.reading.rows if row.role is Role.TAX and row.amount]
+        if taxes and all(document.line_currency(line) == document.invoice.currency for line in document.lines):
+            taxed.update({line.account_item_name for line in document.lines})
+            equal.update({line.account_item_name for line in document.lines if line.amount in (*taxes, sum(taxes))})
+    return {name for name, count in equal.items() if count >= _LEAST_INVOICES and 3 * count > 2 * taxed[name]}

@@ -1,0 +1,115 @@
+"""What extractors do to a table, and rows that only look like something else."""
+
+from decimal import Decimal
+
+from rowledger.core.records import Invoice, Table
+from rowledger.matching.figures import billed_items
+from rowledger.tables import read_tables
+from rowledger.tables.rows import Role
+
+
+def items(reading):
+    return [row for row in reading.rows if row.role is Role.ITEM]
+
+
+def read_cells(currency, header, *rows):
+    table = Table(header=header, rows=rows)
+    return read_tables(Invoice(document_id="d", tenant_id="t", currency=currency, tables=(table,)))
+
+
+def test_two_rows_fused_into_one_bill_their_sum_and_keep_their_parts():
+    reading = read_cells(
+        "JPY",
+        ("品名", "数量", "単価", "金額"),
+        ("米油", "5", "1,180", "5,900"),
+        ("マカロニ\n麦茶", "4\n2", "540\n298", "2,160\n596"),
+        ("手袋", "5", "780", "3,900"),
+        ("合計", "", "", "12,556"),
+    )
+    assert [row.amount for row in items(reading)] == [5900, 2756, 3900]
+    assert [part.amount for part in items(reading)[1].parts] == [2160, 596]
+    assert not reading.missing
+
+
+def test_a_number_that_wraps_at_its_space_is_one_number():
+    reading = read_cells(
+        "EUR",
+        ("Libellé", "Total"),
+        ("Soude\ncaustique", "1\n352,00"),
+        ("Additif", "830,00"),
+        ("Mousse", "328,32"),
+    )
+    assert items(reading)[0].amount == 1352
+
+
+def test_a_phone_with_one_row_and_no_sum_does_not_hide_the_next_heading(read):
+    reading = read(
+        """
+        ^Tjänst|Belopp
+        070-174 06 10 Alva|
+        Mobil 20 GB|399,00
+        Samtal|7,27
+        Summa nummer|406,27
+        070-174 06 13 Måns|
+        Mobil 20 GB|249,00
+        070-174 06 16 Ebba|
+        Mobil 20 GB|259,00
+        Totalt|914,27
+        """,
+        "SEK",
+    )
+    assert [row.heading.split()[-1] for row in items(reading)] == ["Alva", "Alva", "Måns", "Ebba"]
+
+
+def test_the_tax_under_the_items_is_linked_and_not_its_copy_on_the_cover(read):
+    reading = read(
+        """
+        ご請求金額|761,200
+        税抜金額|692,000
+        消費税|69,200
+
+        ^工種|金額
+        基礎工事|620,000
+        残土処分|72,000
+        計|692,000
+        消費税額|69,200
+        税込合計|761,200
+        """
+    )
+    assert [row.table_idx for row in reading.rows if row.role is Role.TAX] == [1]
+
+
+def test_a_lost_row_belongs_to_the_section_whose_sum_lacks_it(read):
+    reading = read(
+        """
+        ^機種名|金額
+        【築館線】|
+        測量機|19,500
+        補償料|900
+        小計|24,000
+        【栗駒】|
+        測量機|45,500
+        補償料|2,100
+        小計|47,600
+        合計|71,600
+        """
+    )
+    lost = billed_items(reading)[-1]
+    assert (lost.amount, lost.heading) == (3600, "築館線")
+
+
+def test_rows_of_one_name_bear_no_tax_if_only_that_gives_the_tax(read):
+    fuel = [("軽油", 6647), ("軽油引取税", 1839), ("レギュラー", 4293), ("軽油", 6334), ("軽油引取税", 1753)]
+    rows = "\n".join(f"{name}|{amount}" for name, amount in fuel)
+    reading = read(f"^商品|金額\n{rows}\n小計|20866\n消費税|1727\n合計|22593")
+    assert [row.rate_pct for row in items(reading)] == [10, 0, 10, 10, 0]
+
+
+def test_an_untaxed_fee_does_not_hide_a_rate_that_is_not_printed(read):
+    text = "^Ydelse|Beløb\nMobil|2032,92\nFiber|899,00\nGebyr|9,75\nSubtotal|2941,67\nMoms|732,98\nI alt|3674,65"
+    assert [row.rate_pct for row in items(read(text, "DKK"))] == [25, 25, 0]
+
+
+def test_a_local_rate_on_all_rows_is_not_taken_for_a_whole_one_on_most(read):
+    text = "^Item|Amount\nDesks|1590.00\nChairs|1200.00\nShelves|810.00\nSubtotal|3600.00\nTax|286.20\nTotal|3886.20"
+    assert {row.rate_pct for row in items(read(text, "USD"))} == {Decimal("7.95")}
