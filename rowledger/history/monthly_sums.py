@@ -28,8 +28,16 @@ _MOST_VALUES = 60
 _MOST_LABELS = 30
 _OTHER = {"department": "account", "account": "department"}
 
-Decoded = dict[str, Floats]
-"""For accounts, departments or both: the probability that each item has each line's. Zeros where nothing is known."""
+
+class Shown(NamedTuple):
+    """The probability that each item has each line's label. Zeros where nothing is known."""
+
+    shares: Floats
+    is_of_one_invoice: bool
+
+
+Decoded = dict[str, Shown]
+"""For accounts, departments or both."""
 
 
 class Case(NamedTuple):
@@ -61,12 +69,15 @@ def decode(cases: Sequence[Case]) -> list[Decoded]:
     return [each.decoded for each in invoices]
 
 
-def informed(prior: Prior, decoded: Mapping[str, Floats], document: Document, trust: float) -> Prior:
-    """The prior, weighed with what the totals show. They assume that nobody has moved, so they do not overrule it."""
+def informed(prior: Prior, decoded: Mapping[str, Shown], document: Document, trust: float) -> Prior:
+    """The prior, weighed with what the totals show. Several months' assume that nobody moved, so do not overrule."""
     changed = {}
-    for kind, shares in decoded.items():
+    for kind, (shares, is_of_one_invoice) in decoded.items():
         firsts = np.unique([LABELS[kind](line) for line in document.lines], return_index=True)[1]
         before, unknown = getattr(prior, kind), 1 - trust * shares[:, firsts].sum(1, keepdims=True)
+        if is_of_one_invoice:
+            changed[kind] = trust * shares + unknown * before
+            continue
         # The prior can be sure and wrong too, so it counts half.
         after = np.sqrt(before) * (trust * shares + unknown / len(firsts))
         after *= (before[:, firsts].sum(1) / after[:, firsts].sum(1))[:, None]
@@ -163,5 +174,5 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
     if best is None:
         return False
     for each, shares, named in zip(invoices, best, is_named, strict=True):
-        each.decoded[kind] = shares @ named.T
+        each.decoded[kind] = Shown(shares @ named.T, len(invoices) == 1)
     return True
