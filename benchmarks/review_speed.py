@@ -6,14 +6,11 @@ STORE is any labelled store. Its release is copied under new tenants until it is
 Each step makes the requests that the page does, one after another. No browser draws the page.
 """
 
-import base64
-import json
 import shutil
 import socket
 import subprocess
 import tempfile
 import time
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -30,6 +27,7 @@ from measuring import ROWLEDGER
 
 import rowledger.review
 from resources.database import Database
+from resources.packing import INVOICE, LABELLED
 from resources.reviewing import open_review
 from resources.store import DATASET, Store
 from rowledger.review.decisions import Decision
@@ -38,9 +36,9 @@ TRIALS = 9
 PACKED = {"invoices": "packed_invoice", "results": "packed"}
 
 
-def moved(packed: str, tenant_id: str) -> str:
-    record = json.loads(zlib.decompress(base64.b64decode(packed))) | {"tenant_id": tenant_id}
-    return base64.b64encode(zlib.compress(json.dumps(record, ensure_ascii=False).encode(), 1)).decode()
+def moved(table: str, packed: str, tenant_id: str) -> str:
+    packer = INVOICE if table == "invoices" else LABELLED
+    return packer.pack(packer.unpack(packed).model_copy(update={"tenant_id": tenant_id}))
 
 
 def enlarge(source: Store, store: Store, size: int) -> None:
@@ -52,7 +50,8 @@ def enlarge(source: Store, store: Store, size: int) -> None:
         connection.execute("USE labels")
         connection.create_function("moved", moved)
         for (table,) in database.rows("review/tenant_tables"):
-            packed = f", moved({PACKED[table]}, tenant_id || copy) AS {PACKED[table]}" if table in PACKED else ""
+            column = PACKED.get(table)
+            packed = f", moved('{table}', {column}, tenant_id || copy) AS {column}" if column else ""
             connection.execute(
                 f"INSERT INTO internal.{table} SELECT t.* REPLACE (tenant_id || copy AS tenant_id{packed})"
                 f" FROM internal.{table} t, range(1, {ceil(size / release.counts['invoices'])}) r(copy) ORDER BY 1"

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
-from resources.paths import plain
+from resources.paths import plain, user_cache
 from resources.store import Store
 from resources.webhook import Alarm
+from rowledger.core.cache import fingerprint
 from rowledger.core.files import remove, replacing
 
 REPORTED = "rowledger/reported"
@@ -56,10 +58,27 @@ def dagster_home(store: Store, warn: Callable[[str], object] = lambda message: N
                     dg.DagsterInstance.from_config(str(home)).dispose()
                     return home
                 with replacing(home.resolve()) as draft:
-                    draft.mkdir()
-                    (draft / "dagster.yaml").write_text(_INSTANCE_CONFIG, encoding="utf-8")
-                    dg.DagsterInstance.from_config(str(plain(draft))).dispose()
+                    _make_home(draft)
     return home
+
+
+def _make_home(folder: Path) -> None:
+    """Dagster takes half a second over an empty history, so the user's cache keeps one for the next store."""
+    name = f"{fingerprint(dg.__version__, _INSTANCE_CONFIG)}.zip"
+    with suppress(OSError, RuntimeError, BadZipFile), ZipFile(user_cache("histories") / name) as empty:
+        empty.extractall(folder)
+        return
+    remove(folder)
+    folder.mkdir()
+    (folder / "dagster.yaml").write_text(_INSTANCE_CONFIG, encoding="utf-8")
+    dg.DagsterInstance.from_config(str(plain(folder))).dispose()
+    with (
+        suppress(OSError, RuntimeError),
+        replacing(user_cache("histories") / name, is_shared=True) as draft,
+        ZipFile(draft, "w") as empty,
+    ):
+        for each in sorted(folder.rglob("*")):
+            empty.write(each, each.relative_to(folder))
 
 
 def _is_usable(home: Path) -> bool:

@@ -57,11 +57,13 @@ def build_definitions(store: Store) -> dg.Definitions:
 
 def nightly_job(store: Store, settings: Settings, terminal: Terminal) -> dg.JobDefinition:
     """The job alone, for the command line: the assets that run on request are slow to import."""
+    resources = _resources(StoreResource(path=str(store.path)), (None,) * len(SECTIONS), settings, terminal)
     return dg.Definitions(
         assets=dg.load_assets_from_modules(_NIGHTLY),
         asset_checks=dg.load_asset_checks_from_modules(_NIGHTLY),
         jobs=[_job(dg.AssetSelection.all())],
-        resources=_resources(StoreResource(path=str(store.path)), (None,) * len(SECTIONS), settings, terminal),
+        # No asset has a value to keep, and the default manager is slow to import.
+        resources=resources | {"io_manager": dg.mem_io_manager},
     ).resolve_job_def(JOB)
 
 

@@ -17,16 +17,15 @@ class Notes:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._notes = {name: (key, value) for name, key, value in database.rows("FROM work.notes")}
+        self._unsaved: set[str] = set()
 
     def get(self, name: str, basis: object) -> Any:
         key, value = self._notes.get(name, ("", ""))
         return json.loads(value) if key == fingerprint(source_digest(), basis) else None
 
     def put(self, name: str, basis: object, value: object) -> None:
-        key, text = fingerprint(source_digest(), basis), to_json(value).decode()
-        self.forget(name)
-        self._database.execute("INSERT INTO work.notes VALUES ($name, $key, $text)", name=name, key=key, text=text)
-        self._notes[name] = key, text
+        self._hold(name, basis, value)
+        self.save()
 
     def forget(self, name: str) -> None:
         if self._notes.pop(name, None):
@@ -35,5 +34,16 @@ class Notes:
     def recall(self, name: str, basis: object, work_out: Callable[[], object]) -> Any:
         """The answer as it comes back from JSON, whether it was kept or is new."""
         if self.get(name, basis) is None:
-            self.put(name, basis, work_out())
+            self._hold(name, basis, work_out())
         return self.get(name, basis)
+
+    def save(self) -> None:
+        """What `recall` worked out waits for this or the next `put`, since losing it costs less than a commit each."""
+        if names := sorted(self._unsaved & self._notes.keys()):
+            keys, texts = zip(*(self._notes[name] for name in names), strict=True)
+            self._database.execute("steps/save_notes", names=names, keys=list(keys), texts=list(texts))
+        self._unsaved.clear()
+
+    def _hold(self, name: str, basis: object, value: object) -> None:
+        self._notes[name] = fingerprint(source_digest(), basis), to_json(value).decode()
+        self._unsaved.add(name)

@@ -11,6 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from resources.phrases import PHRASES
 from rowledger.core.cache import fingerprint
 from rowledger.core.records import CompanyList, Invoice, JournalLine
 from rowledger.documents import Document
@@ -37,10 +38,12 @@ class Packer(Generic[T]):
         return TypeAdapter(self._kind)
 
     def pack(self, value: T) -> str:
-        return base64.b64encode(zlib.compress(self._adapter.dump_json(value), 1)).decode()
+        packer = zlib.compressobj(3, zdict=PHRASES)
+        return base64.b64encode(packer.compress(self._adapter.dump_json(value)) + packer.flush()).decode()
 
     def _unpack(self, text: str) -> T:
-        return self._adapter.validate_json(zlib.decompress(base64.b64decode(text)))
+        # It also reads what earlier versions packed without the phrases.
+        return self._adapter.validate_json(zlib.decompressobj(zdict=PHRASES).decompress(base64.b64decode(text)))
 
 
 INVOICE = Packer(Invoice)

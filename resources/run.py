@@ -2,10 +2,12 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+import duckdb
 
 from resources.choice import Choice
 from resources.database import Database
@@ -81,7 +83,14 @@ class Run:
 
     @cached_property
     def notes(self) -> Notes:
-        return Notes(self.database)
+        notes = Notes(self.database)
+
+        @self.closing.callback
+        def save() -> None:
+            with suppress(duckdb.Error):  # It must not hide what stopped the run.
+                notes.save()
+
+        return notes
 
     @cached_property
     def folder(self) -> Inputs:

@@ -42,8 +42,8 @@ def pair_tenants(run: Run, executor: Executor) -> int:
     owners = ["", *(each for (each,) in database.rows("SELECT DISTINCT tenant_id FROM work.company_lists"))]
     aliases = {owner: VendorFacts.of(load_lists(database, owner)).same for owner in owners}
     with database.transaction():
-        todo = database.rows(
-            "steps/tenants_to_pair",
+        database.execute(
+            "steps/forget_pairings",
             salt=salt,
             only=only,
             published=_published(run) if only else [],
@@ -51,6 +51,8 @@ def pair_tenants(run: Run, executor: Executor) -> int:
             owners=list(aliases),
             aliases=[fingerprint(sorted(each.items())) for each in aliases.values()],
         )
+    # Outside the transaction, where DuckDB keeps to its usual memory and sorts on disk.
+    todo = database.rows("steps/records_to_pair")
 
     def tasks() -> Iterator[_Task]:
         for tenant_id, key, invoice_count, is_self_contained in todo:

@@ -11,7 +11,7 @@ import pytest
 
 import rowledger
 from assets import training
-from pipelines.history import problems_of
+from pipelines.history import dagster_home, problems_of
 from resources import state
 from resources.reviewing import decision_log
 from resources.run import Progress, open_run
@@ -186,6 +186,22 @@ def test_an_odd_path_and_a_damaged_history_or_model(folder, tmp_path, monkeypatc
     assert {file: file.read_bytes() for file in models} == models != {}
     assert cli("erase", "b", "--yes", "--store", store).exit_code == 0
     assert (len(published(store)), list(tmp_path.glob("cache/rowledger/work/*/*"))) == (12, [])
+
+
+def test_a_new_store_takes_its_empty_history_from_the_cache_unless_that_is_damaged(tmp_path, monkeypatch):
+    def files_of(name):
+        home = dagster_home(Store(tmp_path / name))
+        return {each.relative_to(home): each.read_bytes() for each in home.rglob("*") if each.is_file()}
+
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    first = files_of("first")
+    with monkeypatch.context() as patch:
+        patch.setattr(dg.DagsterInstance, "from_config", fail)
+        assert files_of("second") == first
+    [kept] = tmp_path.glob("cache/rowledger/histories/*")
+    kept.write_bytes(kept.read_bytes().replace(b"CREATE", b"create"))
+    third = files_of("third")
+    assert third.keys() == first.keys() and not any(b"create TABLE" in data for data in third.values())
 
 
 def test_names_in_nfd_give_what_they_give_in_nfc(tmp_path, store):

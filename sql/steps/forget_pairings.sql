@@ -1,5 +1,4 @@
--- Forget the tenants whose records or vendors' aliases changed or went, and list those that have to be paired.
--- Their settled documents stay.
+-- Forget the tenants whose records or vendors' aliases changed or went. Their settled documents stay.
 -- The first of the aliases are for a tenant that has no list of its own.
 CREATE OR REPLACE TEMP TABLE tenant_keys AS
 SELECT
@@ -39,17 +38,3 @@ DELETE FROM internal.coding_history d USING unsettled u WHERE d.tenant_id = u.te
 DELETE FROM internal.unpaired WHERE tenant_id NOT IN (SELECT tenant_id FROM work.paired_tenants);
 DELETE FROM internal.rejected_inputs
 WHERE step = 'pairing' AND tenant_id NOT IN (SELECT tenant_id FROM work.paired_tenants);
-
--- Sorted, so that fetching one tenant skips the rest, in whatever order the files held them.
-CREATE OR REPLACE TEMP TABLE records_to_pair AS
-SELECT tenant_id, md5_number_lower(document_id) AS place, kind, packed, k.key
-FROM placed_records ANTI JOIN work.paired_tenants USING (tenant_id)
-ANTI JOIN work.settled_documents USING (tenant_id, document_id)
-LEFT JOIN record_keys k USING (tenant_id, document_id)
-WHERE tenant_id IS NOT NULL
-ORDER BY tenant_id, place;
-
-SELECT tenant_id, key, coalesce(invoice_count, 0), is_self_contained
-FROM tenant_keys ANTI JOIN work.paired_tenants USING (tenant_id)
-LEFT JOIN (SELECT tenant_id, count(*) AS invoice_count FROM records_to_pair WHERE kind = 'invoice' GROUP BY ALL) USING (tenant_id)
-ORDER BY tenant_id;
