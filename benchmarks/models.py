@@ -9,6 +9,7 @@ import asyncio
 import json
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,25 +21,28 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import openai
 from threadpoolctl import threadpool_limits
 
 from rowledger.agents.answers import Booking
 from rowledger.agents.claims import Statement
-from rowledger.agents.labeller import ModelLabeller
+from rowledger.agents.labeller import ModelLabeller, place
 from rowledger.agents.options import Method, ModelOptions, SandboxOptions
 from rowledger.agents.prompts import load_prompt
 from rowledger.agents.questions import Question
 from rowledger.agents.single_shot import opening, shown
 from rowledger.agents.spans import write_spans
 from rowledger.agents.transcript import Transcript
+from rowledger.agents.usage import BYTES_A_TOKEN
 from rowledger.core.records import RowKey
 from rowledger.evaluation.experiments.cases import Cases, Key, read_cases
 from rowledger.evaluation.experiments.grid import Configuration
 from rowledger.evaluation.experiments.trials import Solved, Trial
 from rowledger.evaluation.metrics import GoldShare, score
 from rowledger.llm.client import ModelClient
+from rowledger.llm.usage import Usage
 from rowledger.matching.solver import is_searchable
 from rowledger.results import DEFAULT_THRESHOLD, Labelled, Reason, Status
 from rowledger.tables.rows import Role
@@ -47,10 +51,16 @@ from tests.agents.scripted import VARIABLES, Request, Say, ScriptedServer
 BENCH = Path(__file__).resolve().parents[2] / "shared" / "bench"
 LATENCY = 1.0
 TARGET = 60
+OPTIONS = ModelOptions(model="scripted", planning_interval=0, invoice_seconds=3600, sandbox=SandboxOptions(parallel=2))
 # Feedback would only get the same reply again.
-OPTIONS = ModelOptions(
-    model="scripted", feedback_rounds=0, planning_interval=0, invoice_seconds=3600, sandbox=SandboxOptions(parallel=2)
-)
+SPEED_OPTIONS = OPTIONS.model_copy(update={"feedback_rounds": 0})
+WRONG: dict[str, Callable[[str, str], bool]] = {
+    "never": lambda invoice, request: False,
+    "1 invoice in 5": lambda invoice, request: zlib.crc32(invoice.encode()) % 5 == 0,
+    "1 request in 5": lambda invoice, request: zlib.crc32(request.encode()) % 5 == 0,
+    "always": lambda invoice, request: True,
+}
+"""When the server answers wrongly, from the invoice's id and the request's text."""
 
 Labels = dict[int, Statement]
 
@@ -117,7 +127,7 @@ def true_facts(cases: Cases) -> dict[Key, list[dict[str, str]]]:
     return facts
 
 
-def as_reply(labels: Labels, facts: Sequence[dict[str, str]] = ()) -> str:
+def as_reply(labels: Labels, facts: Sequence[dict[str, str]] = ()) -> dict[str, Any]:
     lines = [
         {
             "journal_idx": idx,
@@ -126,7 +136,7 @@ def as_reply(labels: Labels, facts: Sequence[dict[str, str]] = ()) -> str:
         }
         for idx, (rows, parts) in labels.items()
     ]
-    return json.dumps({"lines": lines, "facts": facts, "misread": []})
+    return {"lines": lines, "facts": facts, "misread": []}
 
 
 def _point_at(server: ScriptedServer) -> None:
@@ -139,7 +149,7 @@ def _point_at(server: ScriptedServer) -> None:
 def serving(replies: list[tuple[Question, Labels]], latency: float) -> Iterator[None]:
     """In a process of its own, so that the server takes none of the client's CPU time."""
     prompt = load_prompt(OPTIONS.prompt)
-    script = {shown(question, prompt): Say(as_reply(labels), delay=latency) for question, labels in replies}
+    script = {shown([question], prompt): Say(as_reply(labels), delay=latency) for question, labels in replies}
     server = ScriptedServer(lambda request: script[request.turns[1]["content"]])
     process = multiprocessing.get_context("fork").Process(target=server.serve_forever)
     process.start()
@@ -161,7 +171,8 @@ def speed(cases: Cases, keys: list[Key], rounds: int, whole_run_on: Path | None)
 
     def ask_and_verify() -> None:
         with tempfile.TemporaryDirectory() as cache, ModelClient(OPTIONS, Path(cache)) as client:
-            if any(each.failure for _, each in ModelLabeller(client, Method.LLM, OPTIONS).ask_all(questions)):
+            asked = ModelLabeller(client, Method.LLM, SPEED_OPTIONS).ask_all((key, [x]) for key, x in questions)
+            if any(each.failure for _, (each,) in asked):
                 sys.exit("a request failed, so the time means nothing")
 
     def measure(name: str, work: Callable[[], object], peer: float | None = None) -> float:
@@ -188,7 +199,7 @@ async def _sdk_alone(questions: list[Question]) -> None:
 
     async def ask(question: Question) -> None:
         async with slots:
-            messages = [{"role": each.role, "content": each.text} for each in opening(question, prompt)]
+            messages = [{"role": each.role, "content": each.text} for each in opening([question], prompt)]
             await sdk.chat.completions.parse(model=OPTIONS.model, messages=messages, response_format=Booking)
 
     async with openai.AsyncOpenAI() as sdk:
@@ -209,48 +220,65 @@ def _timed(work: Callable[[], object]) -> tuple[float, float]:
     return time.monotonic() - started, sum(os.times()[:4]) - used
 
 
-class _Scripted(ModelLabeller):
-    """Tells the server what to say before each question is asked."""
+class Scripted(ModelLabeller):
+    """Tells the server what to say before each request, and to give up the lines that come back as feedback."""
 
-    def __init__(self, client: ModelClient, method: Method, server: ScriptedServer, says: Callable[[Question], str]):
-        super().__init__(client, method, OPTIONS)
-        self._says, self._replies = says, dict[str, str]()
+    def __init__(
+        self, client: ModelClient, method: Method, server: ScriptedServer, says: Callable[[Question, str], Any]
+    ) -> None:
+        super().__init__(client, method, client.options)
+        self._says, self._replies = says, dict[str, list[Any]]()
         server.script = self._reply
 
-    def ask(self, question: Question, sample: str = "") -> Transcript:
-        self._replies[shown(question, self.prompt)] = self._says(question)
-        return super().ask(question, sample)
+    def ask(self, questions: Sequence[Question], sample: str = "") -> list[Transcript]:
+        text = shown(in_order := sorted(questions, key=place), self.prompt)
+        self._replies[text] = [self._says(each, text) for each in in_order]
+        return super().ask(questions, sample)
 
-    def _reply(self, request: Request) -> str:
-        asked = request.turns[1]["content"]
-        reply = next(reply for text, reply in list(self._replies.items()) if asked.endswith(text))
-        return reply if self.method.proposer == "llm" else f"<code>\nfinal_answer({reply})\n</code>"
+    def _reply(self, request: Request) -> Say:
+        replies = next(own for text, own in list(self._replies.items()) if text in request.turns[1]["content"])
+        if faults := re.findall(r"^- (?:Invoice (\d+), l|L)ine (\d+):", request.turns[-1]["content"], re.MULTILINE):
+            replies = [
+                as_reply({int(line): Statement((), {}) for its, line in faults if int(its or 1) == number})
+                for number in range(1, len(replies) + 1)
+            ]
+        numbered = [{"invoice": number, **each} for number, each in enumerate(replies, 1)]
+        text = json.dumps({"invoices": numbered} if replies[1:] else replies[0], ensure_ascii=False)
+        text = text if self.method.proposer == "llm" else f"<code>\nfinal_answer({text})\n</code>"
+        sent = request.text + json.dumps(request.body.get("response_format", ""))
+        return Say(text, usage=(len(sent.encode()) // BYTES_A_TOKEN, len(text.encode()) // BYTES_A_TOKEN))
 
 
-def bounds(cases: Cases, keys: list[Key], methods: list[Method], solved: Solved) -> None:
+def bounds(cases: Cases, keys: list[Key], methods: list[Method], solved: Solved, options: ModelOptions) -> None:
     own = solved.trial(Configuration(method=Method.SOLVER), 0, None)
     facts = true_facts(cases)
     solvers = {outcome.key: outcome.labelled for outcome in own.outcomes}
-    print(f"{len(keys)} invoices")
-    print("method        wrong  exams  asked  jaccard  precision  recall  wrong links  open links won  weights")
+    print(f"{len(keys)} invoices. Requests and tokens include exams and feedback; a token is {BYTES_A_TOKEN} bytes.")
+    print(
+        "method       wrong           exams  asked  requests  tokens in  tokens out"
+        "  jaccard  precision  recall  wrong links  open links won  weights"
+    )
     _print_scores(own, own, "", cases)
     _print_out_of_reach(own, cases)
     for method in methods:
-        for every in (0, 5, 1):
+        for name, is_wrong in WRONG.items():
 
-            def says(question: Question, every: int = every) -> str:
+            def says(question: Question, request: str, is_wrong: Callable[[str, str], bool] = is_wrong) -> Any:
                 invoice = question.document.invoice
                 key = invoice.tenant_id, invoice.document_id
                 true = true_labels(cases, key, solvers[key])
-                is_wrong = every and zlib.crc32(invoice.document_id.encode()) % every == 0
-                return as_reply(wrong_labels(question, true)) if is_wrong else as_reply(true, facts.get(key, ()))
+                if is_wrong(invoice.document_id, request):
+                    true, said = wrong_labels(question, true), []
+                else:
+                    said = facts.get(key, [])
+                return as_reply({idx: true.get(idx, Statement((), {})) for idx in question.asked}, said)
 
             with ScriptedServer() as server:
                 _point_at(server)
-                with ModelClient(OPTIONS) as client:
-                    trial = solved.trial(Configuration(method=method), 0, _Scripted(client, method, server, says))
-            _print_scores(trial, own, {0: "never", 5: "1 in 5", 1: "always"}[every], cases)
-            if not every and not method.is_alone:
+                with ModelClient(options) as client:
+                    trial = solved.trial(Configuration(method=method), 0, Scripted(client, method, server, says))
+            _print_scores(trial, own, name, cases)
+            if name == "never" and not method.is_alone:
                 _print_monthly(trial, own, cases)
 
 
@@ -261,9 +289,11 @@ def _print_scores(trial: Trial, solvers: Trial, says: str, cases: Cases) -> None
     gold = [line for outcome in trial.outcomes for line in cases.gold[outcome.key]]
     proposed, accepted = score(results, gold), score(results, gold, accepted_only=True)
     before = score([outcome.labelled for outcome in solvers.outcomes], gold, accepted_only=True)
-    won = f"{accepted.right - before.right} of {before.expected - before.right}"
+    won, usage = f"{accepted.right - before.right} of {before.expected - before.right}", Usage()
+    usage.add(trial.calls)
     print(
-        f"{trial.configuration.method:13}{says:7}{len(trial.exams):6}{len(trial.transcripts) - len(trial.exams):7}"
+        f"{trial.configuration.method:13}{says:15}{len(trial.exams):6}{len(trial.transcripts) - len(trial.exams):7}"
+        f"{usage.requests:10}{usage.input_tokens:11,}{usage.output_tokens:12,}"
         f"{proposed.jaccard or 0:9.3f}{accepted.precision or 0:11.4f}{accepted.recall or 0:8.3f}"
         f"{accepted.predicted - accepted.right:13}{won:>16}  {[round(each.weight) for each in trial.records.values()]}",
         flush=True,
@@ -271,16 +301,20 @@ def _print_scores(trial: Trial, solvers: Trial, says: str, cases: Cases) -> None
 
 
 def _print_monthly(trial: Trial, solvers: Trial, cases: Cases) -> None:
-    """For the vendors with open invoices in three months or more."""
-    asked, examined = defaultdict(list), {each.document_id for each in trial.exams}
+    """For the vendors with open invoices in three months or more. Their requests carry the tenant's exams."""
+    transcripts = defaultdict(list)
     for outcome, before in zip(trial.outcomes, solvers.outcomes, strict=True):
         if any(line.status is not Status.ACCEPTED for line in before.labelled.lines):
-            vendor = outcome.key[0], cases.documents[outcome.key].invoice.vendor
-            asked[vendor].append((outcome.transcript is not None, outcome.key[1] in examined))
-    for (_, vendor), each in asked.items():
-        if len(each) >= 3:
-            questions, exams = map(sum, zip(*each, strict=True))
-            print(f"  {vendor}: {len(each)} open invoices, {questions} asked about, {exams} in exams", flush=True)
+            transcripts[outcome.key[0], cases.documents[outcome.key].invoice.vendor].append(outcome.transcript)
+    for (_, vendor), own in transcripts.items():
+        if len(own) >= 3:
+            asked, usage = list(filter(None, own)), Usage()
+            usage.add(call for each in asked for call in each.calls)
+            print(
+                f"  {vendor}: {len(own)} open invoices, {len(asked)} asked about, {usage.requests} requests, "
+                f"{usage.input_tokens:,} tokens in"
+            )
+    print(f"  requests with nothing but exams: {sum(len(each.calls) for each in trial.exams)}", flush=True)
 
 
 def _print_out_of_reach(solvers: Trial, cases: Cases) -> None:
@@ -306,6 +340,7 @@ def main() -> None:
     parser.add_argument("--tenants", type=int, help="only the first so many, for a quick look")
     parser.add_argument("--method", type=Method, action="append", help="of bounds; solver+llm by default")
     parser.add_argument("--no-lists", action="store_true", help="leave out master/, so that more is open")
+    parser.add_argument("--request-invoices", type=int, default=OPTIONS.request_invoices, help="of bounds")
     parser.add_argument("--rounds", type=int, default=3, help="of speed")
     parser.add_argument("--whole-run", action="store_true", help="also time `rowledger run`, which solves too")
     arguments = parser.parse_args()
@@ -317,7 +352,10 @@ def main() -> None:
     keys = [key for key in cases.chosen("all") if key[0] in tenants]
     with threadpool_limits(1):
         if arguments.measure == "bounds":
-            bounds(cases, keys, arguments.method or [Method.SOLVER_LLM], Solved(cases, keys, DEFAULT_THRESHOLD))
+            options = OPTIONS.model_copy(update={"request_invoices": max(1, arguments.request_invoices)})
+            bounds(
+                cases, keys, arguments.method or [Method.SOLVER_LLM], Solved(cases, keys, DEFAULT_THRESHOLD), options
+            )
         else:
             speed(cases, keys, arguments.rounds, arguments.cases if arguments.whole_run else None)
 

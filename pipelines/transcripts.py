@@ -22,6 +22,8 @@ def transcript_lines(database: "Database", tenant_id: str, document_id: str) -> 
         )
         if result["failure"]:
             yield printable("  It failed, so the rest is as the solver had it. {failure}: {detail}".format(**result))
+        elif result["detail"]:
+            yield printable("  Set aside: {detail}".format(**result))
         steps = database.records(
             "FROM model_steps WHERE tenant_id = $tenant_id AND document_id = $document_id ORDER BY step_idx", **ids
         )

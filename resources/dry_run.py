@@ -38,7 +38,7 @@ def estimate_run(store: Store, overrides: Overrides, *, full: bool = False, choi
             scope.limit_to_chosen(run, may_ask=False)
             labelling.label_documents(run, executor)
             usage = Usage()
-            usage.add(estimate(models.due_questions(run), settings.labelling.method, options, reply_cache(store)))
+            usage.add(estimate(models.due_requests(run), settings.labelling.method, options, reply_cache(store)))
             return usage
 
 

@@ -14,7 +14,6 @@ from resources.settings import Overrides, load_settings, validated
 from resources.store import Store
 from rowledger.agents.labeller import ModelLabeller
 from rowledger.agents.options import Method
-from rowledger.agents.prompts import load_prompt
 from rowledger.agents.usage import estimate
 from rowledger.core.cache import fingerprint
 from rowledger.core.code_key import code_key
@@ -81,8 +80,8 @@ class Experiment:
         for repeat in range(self._grid.repeats):
             for each in filter(partial(self._is_due, repeat), self._asking):
                 options = each.applied_to(self._options)
-                questions = solved().questions(each.method, load_prompt(options.prompt))
-                usage.add(estimate(questions, each.method, options, reply_cache(self._store), sample_of(repeat)))
+                requests = solved().requests(each.method, options)
+                usage.add(estimate(requests, each.method, options, reply_cache(self._store), sample_of(repeat)))
         return usage
 
     def run(self) -> Report:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from resources.settings import Settings
 from resources.store import Store
-from rowledger.agents.answers import Answer, Booking, Review
+from rowledger.agents.answers import Answer, Booking, Bookings, Review
 from rowledger.agents.options import Method, ModelOptions
 from rowledger.agents.prompts import load_prompt
 from rowledger.core.cache import fingerprint
@@ -17,9 +17,6 @@ MODEL_CODE = (
     "rowledger.agents.worker.main",
 )
 """What shapes a model's answers, though it is passed in or runs in the sandbox."""
-
-_SAME_ANSWERS = {"max_cost", "prices", "parallel", "retries", "invoice_seconds", "trace_content", "sandbox", "prompt"}
-"""Settings whose change is no reason to ask again. A prompt counts by its text."""
 
 
 def reply_cache(store: Store) -> Path:
@@ -37,10 +34,9 @@ def model_options(store: Store, settings: Settings) -> ModelOptions:
 
 def answer_key(options: ModelOptions) -> str:
     """Changes with whatever would make the model's answers differ."""
-    shaping = options.model_dump(exclude=_SAME_ANSWERS)
     # A schema carries its class's docstring to the model.
-    schemas = [each.model_json_schema() for each in (Answer, Booking, Review)]
-    return fingerprint(shaping, schemas, load_prompt(options.prompt), Endpoint.from_environment(options))
+    schemas = [each.model_json_schema() for each in (Answer, Booking, Bookings, Review)]
+    return fingerprint(options.shaping(), schemas, load_prompt(options.prompt), Endpoint.from_environment(options))
 
 
 def check_setup(store: Store, settings: Settings) -> None:

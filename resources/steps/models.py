@@ -13,13 +13,14 @@ from resources.packing import LABELLED, Inserts
 from resources.run import Run
 from resources.steps.labelling import add_result, key_documents
 from resources.steps.lists import load_lists
-from rowledger.agents.consultation import Consultation, consult
+from rowledger.agents.bundles import Bundle
+from rowledger.agents.consultation import Consultation
 from rowledger.agents.labeller import ModelLabeller
 from rowledger.agents.options import Method
 from rowledger.agents.prompts import load_prompt
-from rowledger.agents.questions import Question
 from rowledger.agents.track_record import TrackRecord
 from rowledger.agents.transcript import Transcript
+from rowledger.agents.turns import consult, rehearse
 from rowledger.core.cache import fingerprint
 from rowledger.documents import Guidance
 from rowledger.llm.usage import Usage
@@ -84,14 +85,13 @@ def ask_model(run: Run, labeller: ModelLabeller | None) -> dict[str, Any]:
     }
 
 
-def due_questions(run: Run) -> Iterator[Question]:
+def due_requests(run: Run) -> Iterator[Bundle]:
     """The most that `ask_model` would ask."""
     run.database.execute("models/forget_stale")
-    examined = set()
-    for own in (batch.consultation for group in _groups(run, _due(run)) for batch in group):
-        yield from own.questions.values() if own.tenant_id in examined else own.most_questions()
-        if own.needs_weight:
-            examined.add(own.tenant_id)
+    options, records = model_options(run.store, run.settings), dict[str, TrackRecord]()
+    most = options.most_invoices(run.settings.labelling.method, load_prompt(options.prompt))
+    for group in _groups(run, _due(run)):
+        yield from rehearse([batch.consultation for batch in group], records, most)
 
 
 def _key(run: Run) -> str:

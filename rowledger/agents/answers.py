@@ -82,11 +82,39 @@ class Booking(_Brief):
     misread: list[Misreading]
 
 
+class _Numbered(_Brief):
+    invoice: int
+
+
+class InvoiceBooking(Booking, _Numbered):
+    pass
+
+
+class Bookings(_Brief):
+    invoices: list[InvoiceBooking]
+
+
+def by_invoice(answer: Answer | Booking | Bookings, count: int) -> list[Answer | Booking]:
+    """For each of a request's invoices, which are numbered from 1. One that is left out has no lines."""
+    if not isinstance(answer, Bookings):
+        return [answer]
+    parts = ([each for each in answer.invoices if each.invoice == number] for number in range(1, count + 1))
+    return [
+        Booking.model_validate(
+            {name: [x for each in own for x in getattr(each, name)] for name in Booking.model_fields}
+        )
+        for own in parts
+    ]
+
+
 BOOKING = """\
 Answer in JSON: {"lines":[{"journal_idx":0,"rows":"0:1-4,7 1:2","shares":[{"rows":"0:9","part":"1/3"}]}],\
 "facts":[{"text":"K-12","kind":"department","value":"Sales"}],"misread":[{"row":"0:5","role":"item","amount":"980"}]}
 rows: table:numbers, taken whole. part: 1/3, 30%, an amount of the printed row, or value, rows or units to spread by \
 the lines' whole rows. facts: codes or names in rows that always mean an account or department. misread: our errors."""
+_SEVERAL = """\
+That is one invoice's answer. Here are several, each with its own rows and lines; a vendor's history is given once. \
+Answer them all: {"invoices":[{"invoice":1,"lines":[],"facts":[],"misread":[]}]}"""
 
 
 class Objection(BaseModel):
@@ -106,6 +134,8 @@ def field_instructions(schema: type[BaseModel]) -> str:
     """The schema in words, for an agent and for servers that do not show the model its schema."""
     if schema is Booking:
         return BOOKING
+    if schema is Bookings:
+        return f"{BOOKING}\n{_SEVERAL}"
     return "\n".join(["The answer is one JSON object with these fields:", *_fields(schema, "")])
 
 

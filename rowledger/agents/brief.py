@@ -1,11 +1,11 @@
-"""A question as format 2 sends it: a record to a line, with nothing said twice."""
+"""Questions as format 2 sends them: a record to a line, with nothing said twice."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
-from rowledger.agents.questions import Question
+from rowledger.agents.questions import Question, stem_of
 from rowledger.agents.spans import write_spans
 from rowledger.core.records import RowKey
 from rowledger.matching.sharing.plans import stem
@@ -16,11 +16,19 @@ _MOST_UNLIKE = 6
 """Earlier rows that the invoice does not have, which show only how the vendor is booked."""
 
 
-def brief(question: Question, is_read: bool) -> str:
+def brief(questions: Sequence[Question], is_read: bool) -> str:
     """Each line starts with our own words and a cell can neither end it nor hold a bar, so none can pass for ours."""
-    invoice = question.document.invoice
-    records = [_record("invoice", (invoice.vendor, invoice.currency)), *_tables(question, is_read), *_lines(question)]
-    return "\n".join([*records, *_history(question)])
+    records: list[str] = []
+    told: dict[str, list[Mapping[str, str]]] = defaultdict(list)
+    for number, question in enumerate(questions, 1):
+        invoice = question.document.invoice
+        records.append(_record(f"invoice {number}" if questions[1:] else "invoice", (invoice.vendor, invoice.currency)))
+        if is_read and (missing := question.document.reading.missing):
+            records.append(f"rows are missing or misread, worth|{missing:f}")
+        earlier = [each for each in _telling(question) if each not in told[invoice.vendor]]
+        told[invoice.vendor] += earlier
+        records += [*_tables(question, is_read), *_lines(question), *_history(earlier)]
+    return "\n".join(records)
 
 
 def _record(head: object, cells: Iterable[str], above: Sequence[str] = ()) -> str:
@@ -95,15 +103,20 @@ def _lines(question: Question) -> Iterator[str]:
         above = cells
 
 
-def _history(question: Question) -> Iterator[str]:
+def _telling(question: Question) -> Iterator[Mapping[str, str]]:
     stems = {stem(row) for row in question.document.reading.rows if question.is_shown(row.key)}
-    booked: dict[tuple[str, str], list[str]] = defaultdict(list)
     unlike = 0
     for each in question.history:
-        is_like = stem(Row(0, 0, Role.ITEM, each.get("row", ""))) in stems
+        is_like = stem_of(each) in stems
         unlike += not is_like
         if is_like or unlike <= _MOST_UNLIKE:
-            booked[each.get("account", ""), each.get("department", "")].append(each.get("row", ""))
+            yield each
+
+
+def _history(earlier: Iterable[Mapping[str, str]]) -> Iterator[str]:
+    booked: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in earlier:
+        booked[each.get("account", ""), each.get("department", "")].append(each.get("row", ""))
     if booked:
         yield "history|account|department|earlier rows"
     for names, rows in booked.items():

@@ -1,12 +1,13 @@
 """A smolagents CodeAgent whose model is our client and whose code runs in the sandbox."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import smolagents
 from pydantic import TypeAdapter, ValidationError
 from smolagents.local_python_executor import CodeOutput
 
-from rowledger.agents.answers import Answer, Booking, field_instructions
+from rowledger.agents.answers import Answer, Booking, Bookings, by_invoice, field_instructions
 from rowledger.agents.options import ModelOptions
 from rowledger.agents.prompts import Prompt
 from rowledger.agents.questions import Question, compact
@@ -32,39 +33,47 @@ CHECK = """\
 - check(answer) -> dict: the fault of each line of a whole answer, with its shares and misreadings; empty if it passes.
 - spread(minor, weights) -> list[int]: an amount cut in proportion, to compare with the lines.
 In an answer, `rows` may also be a list of keys."""
+SEVERAL = """\
+Each invoice has its own frames, `verify`, `find_subsets` and `check`, under its number: `invoices[1].rows`,
+`invoices[1].check({"lines": ...})`. They are not defined by themselves."""
 _DOCUMENT = TypeAdapter(Document)
 _QUESTION = TypeAdapter(Question)
 
 
-def task_text(question: Question, prompt: Prompt) -> str:
-    ending = f"Finish by calling final_answer(answer) with a dict. {field_instructions(form_of(prompt))}"
+def task_text(questions: Sequence[Question], prompt: Prompt) -> str:
+    ending = f"Finish by calling final_answer(answer) with a dict. {field_instructions(form_of(questions, prompt))}"
     helpers = f"{HELPERS}\n{CHECK}" if prompt.is_brief else HELPERS
-    parts = (prompt.instructions, DATA, helpers * prompt.helpers, prompt.agent, ending, shown(question, prompt))
+    tools = (DATA, helpers * prompt.helpers, SEVERAL * (len(questions) > 1))
+    parts = (prompt.instructions, *tools, prompt.agent, ending, shown(questions, prompt))
     return "\n\n".join(part.strip() for part in parts if part)
 
 
+def _data(question: Question, prompt: Prompt) -> dict[str, Any]:
+    return {
+        "rows": question.rows(prompt.helpers),
+        "lines": question.lines(),
+        "decimals": currency_decimals(question.document.invoice.currency),
+        "document": _DOCUMENT.dump_json(question.document).decode() if prompt.helpers else None,
+        "question": _QUESTION.dump_json(question).decode() if prompt.helpers and prompt.is_brief else None,
+    }
+
+
 class Agent:
-    """Appends each plan, and each step's code and output, to `steps`. Feedback carries on in the same process."""
+    """Appends each plan, and each step's code and output, to all `steps`. Feedback carries on in the same process."""
 
     def __init__(
         self,
-        question: Question,
+        questions: Sequence[Question],
         prompt: Prompt,
         session: Session,
-        steps: list[Step],
+        steps: Sequence[list[Step]],
         options: ModelOptions,
         command: Command,
     ) -> None:
-        data = {
-            "rows": question.rows(prompt.helpers),
-            "lines": question.lines(),
-            "decimals": currency_decimals(question.document.invoice.currency),
-            "document": _DOCUMENT.dump_json(question.document).decode() if prompt.helpers else None,
-        }
-        if prompt.helpers and prompt.is_brief:
-            data["question"] = _QUESTION.dump_json(question).decode()
-        self._form = form_of(prompt)
-        self._task, self._steps = task_text(question, prompt), steps
+        own = [_data(each, prompt) for each in questions]
+        data = {"invoices": own} if own[1:] else own[0]
+        self._form = form_of(questions, prompt)
+        self._task, self._steps = task_text(questions, prompt), steps
         self._sandbox = Sandbox(command, options.sandbox.memory_mb, data)
         self._model = _Model(session)
         self._agent = _CodeAgent(
@@ -78,13 +87,14 @@ class Agent:
             verbosity_level=smolagents.LogLevel.OFF,
         )
 
-    def propose(self, model: Model, role: str, feedback: str | None) -> Answer | Booking:
+    def propose(self, model: Model, role: str, feedback: str | None) -> list[Answer | Booking]:
         self._model.chosen, self._model.role = model, role
         try:
             # A new plan would be made from the feedback alone, so only the first round plans.
             if feedback:
                 self._agent.planning_interval = None
-            return self._form.model_validate(self._agent.run(feedback or self._task, reset=not feedback))
+            answer = self._form.model_validate(self._agent.run(feedback or self._task, reset=not feedback))
+            return by_invoice(answer, len(self._steps))
         except smolagents.AgentError as error:
             if isinstance(error.__cause__, RowledgerError):
                 raise error.__cause__ from None
@@ -94,12 +104,16 @@ class Agent:
         self._sandbox.close()
 
     def _record_plan(self, step: Any) -> None:
-        self._steps.append(Step(kind="plan", text=step.model_output_message.content))
+        self._record(Step(kind="plan", text=step.model_output_message.content))
 
     def _record_action(self, step: Any) -> None:
         if step.model_output is not None:
             output = "\n".join(str(each) for each in (step.observations, step.error) if each)
-            self._steps.append(Step(kind="code", text=step.code_action or step.model_output, output=output))
+            self._record(Step(kind="code", text=step.code_action or step.model_output, output=output))
+
+    def _record(self, step: Step) -> None:
+        for own in self._steps:
+            own.append(step)
 
 
 class _CodeAgent(smolagents.CodeAgent):  # type: ignore[misc]
@@ -129,7 +143,9 @@ class _Model(smolagents.Model):  # type: ignore[misc]
 class _Executor:
     """What smolagents asks of a PythonExecutor. It shows the model the message of whatever is raised."""
 
-    def __init__(self, sandbox: Sandbox, session: Session, step_seconds: float, form: type[Answer | Booking]) -> None:
+    def __init__(
+        self, sandbox: Sandbox, session: Session, step_seconds: float, form: type[Answer | Booking | Bookings]
+    ) -> None:
         self._form = form
         self._sandbox, self._session, self._step_seconds = sandbox, session, step_seconds
         self.state = {"_print_outputs": ""}

@@ -1,13 +1,14 @@
-"""Decides what to ask a model about a tenant's books: exams first, then what settles most, until nothing is open."""
+"""Decides what to ask a model about a tenant's books: what settles most, with exams mixed in, until nothing is open."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, tee
+from math import ceil
 
+from rowledger.agents.bundles import Bundle, of_vendor, with_exams
 from rowledger.agents.exams import Exam, exams
-from rowledger.agents.labeller import ModelLabeller
 from rowledger.agents.lessons import lessons
 from rowledger.agents.merging import accepted_count, carry, overruling, replace_answers, weigh
 from rowledger.agents.options import Method
@@ -24,6 +25,9 @@ from rowledger.results import Labelled, Status
 from rowledger.tables.rows import Role
 
 _EXAMS_AT_ONCE = 8
+"""For each vendor that is asked before the model has a weight, or in all if each exam takes a request."""
+_INVOICES_A_TURN = 4
+"""A vendor gets a turn for every so many open invoices, and one at least."""
 _OVERHEAD_ROWS = 40
 """What the instructions and the reasoning of any request cost, in rows."""
 _MOST_TURNS = 4
@@ -60,7 +64,8 @@ class Consultation:
         self.exam_transcripts: list[Transcript] = []
         self.record = TrackRecord()
         self._taught = dict(self._pairs)
-        self._in_vain = Counter[str]()
+        self._in_vain, self._turns = Counter[str](), Counter[str]()
+        self._passed: list[Exam] = []
         self._lessons: dict[str, list[tuple[str, Insight]]] = {}
         self._fresh: list[str] = []
 
@@ -76,19 +81,9 @@ class Consultation:
         """Whether any link hangs on the model's word."""
         return not self.method.is_alone and not all(map(self._is_lost, self.questions))
 
-    @cached_property
-    def exams(self) -> Iterator[Exam]:
-        return exams(self.solved if self.needs_weight else (), self.threshold, has_shares=self.prompt.is_brief)
-
-    def most_questions(self) -> Iterator[Question]:
-        """What would be asked of a model that is always right, if no answer carried to another invoice."""
-        record = TrackRecord()
-        while not record.is_complete and (turn := list(islice(filter(record.needs, self.exams), _EXAMS_AT_ONCE))):
-            for exam in turn:
-                answers = {line: tuple(rows) for line, rows in exam.known.items()}
-                record = record.after(exam, Transcript(document_id="", asked=(), answers=answers))
-                yield exam.question
-        yield from self.questions.values()
+    def exams_due(self, most: int) -> tuple[list[Exam], TrackRecord]:
+        """Takes the next exams for requests of `most` invoices, and gives the record that they would earn."""
+        return self.record.still_needs(self._exams[0], _EXAMS_AT_ONCE * most)
 
     def solvers(self, key: str) -> Labelled:
         return self._pairs[key][1]
@@ -100,34 +95,45 @@ class Consultation:
     def insights(self) -> Iterator[tuple[str, Insight]]:
         """With the invoice that showed each. A model with no say has only what the verifier has proved."""
         for key, transcript in sorted(self.transcripts.items()):
-            yield from ((key, x) for x in transcript.insights if self.record.weight > 1 or x.kind == "misread")
+            yield from ((key, x) for x in transcript.insights if self._weight(transcript) > 1 or x.kind == "misread")
         for own in self._lessons.values():
             yield from (pair for pair in own if pair[1] not in self.transcripts[pair[0]].insights)
 
-    def due(self, turn: int) -> list[tuple[float, Question]]:
-        """The questions of this turn, each with the open rows that it may settle for each row that it sends."""
-        by_vendor = self._waiting() if self.record.weight else {}
-        found = []
-        for vendor, keys in by_vendor.items():
-            gains = [self._open_rows(key) for key in keys]
-            if self._is_trusted and turn < _MOST_TURNS and self._in_vain[vendor] < _MOST_IN_VAIN:
-                # The oldest of the larger ones, so that a new invoice seldom changes which reply is needed.
-                keys = [key for key, gain in zip(keys, gains, strict=True) if 2 * gain > max(gains)]
-                gains = [sum(gains)]
-            for key, gain in zip(keys, gains, strict=False):
-                question = (
-                    self._pose(key, self.results[key], may_overrule=True) if self._is_trusted else self.questions[key]
-                )
-                found.append((gain / (len(question.rows(False)) + len(question.asked) + _OVERHEAD_ROWS), question))
-        return found
+    def due(
+        self, most: int, exams: Sequence[Exam] = (), hoped: TrackRecord | None = None
+    ) -> list[tuple[float, Bundle]]:
+        """This turn's requests, each with the open rows that it may settle for each row that it sends.
 
-    def hear(self, transcript: Transcript) -> None:
-        self.transcripts[transcript.document_id] = transcript
-        self._fresh.append(transcript.document_id)
+        While there are `exams`, only a few vendors are asked, to carry them, and as if they had earned `hoped`.
+        """
+        record, busy = hoped or self.record, set(map(self._vendor, self._fresh))
+        waiting = self._waiting() if record.weight and not (exams and most == 1) else {}
+        found = [x for name, keys in waiting.items() if name not in busy for x in self._due(name, keys, record, most)]
+        if not exams:
+            return found
+        hosts = [bundle for _, bundle in sorted(found, key=lambda x: -x[0])[: ceil(len(exams) / _EXAMS_AT_ONCE)]]
+        return [(float("inf"), bundle) for bundle in with_exams(hosts, exams, most)]
+
+    def hear(self, asked: Question | Exam, transcript: Transcript) -> None:
+        if isinstance(asked, Exam):
+            self.record = self.record.after(asked, transcript)
+            self.exam_transcripts.append(transcript)
+            if (marks := asked.marks(transcript)) and all(marks):
+                self._passed.append(asked)
+        else:
+            self.transcripts[transcript.document_id] = transcript
+            self._fresh.append(transcript.document_id)
+
+    def end_turn(self) -> dict[str, Transcript]:
+        """Gives the answers that have not been weighed."""
+        fresh, self._fresh = {key: self.transcripts[key] for key in sorted(self._fresh)}, []
+        for counts in (self._turns, self._in_vain):
+            counts.update({self._vendor(key) for key in fresh})
+        return fresh
 
     def conclude(self) -> None:
         """Weigh this turn's answers, and let the solver carry them to the invoices that are still waiting."""
-        fresh, self._fresh, name = {key: self.transcripts[key] for key in sorted(self._fresh)}, [], self.method.proposer
+        fresh, name, is_trusted = self.end_turn(), self.method.proposer, self._trusts(self.record)
         alone = {
             x: each for x, each in fresh.items() if self.method.is_alone and not (each.failure and self.has_fallback)
         }
@@ -136,13 +142,13 @@ class Consultation:
                 self.solved, alone, name, threshold=self.threshold, decided=self.decided, lists=self.lists
             )
         for key in fresh.keys() - alone:
-            document, claims, weight = self._pairs[key][0], fresh[key].claims, self.record.weight
+            document, claims, weight = self._pairs[key][0], fresh[key].claims, self._weight(fresh[key])
             merge = partial(weigh, document, claims=claims, weight=weight, method=name, threshold=self.threshold)
-            self.results[key] = overruling(self.results[key], merge) if self._is_trusted else merge(self.results[key])
-        if not self._is_trusted:
+            if weight:
+                self.results[key] = overruling(self.results[key], merge) if is_trusted else merge(self.results[key])
+        if not (is_trusted and fresh):
             return
         waiting = self._waiting()
-        self._in_vain.update({self._vendor(key) for key in fresh})
         teachers = [key for key in fresh if self.gained(key) > 0 and self._vendor(key) in waiting]
         for vendor in sorted({*map(self._vendor, teachers)}):
             answered = (key for key in self.questions if key in self.transcripts and self._vendor(key) == vendor)
@@ -157,6 +163,39 @@ class Consultation:
             if self.results[key] != before:
                 self._in_vain[self._vendor(key)] = 0
 
+    def _due(self, vendor: str, keys: list[str], record: TrackRecord, most: int) -> Iterator[tuple[float, Bundle]]:
+        gains, is_trusted = {key: self._open_rows(key) for key in keys}, self._trusts(record)
+        turns = _MOST_TURNS if most == 1 else min(_MOST_TURNS, self._open_invoices[vendor] // _INVOICES_A_TURN - 1)
+        if is_trusted and self._turns[vendor] < turns and self._in_vain[vendor] < _MOST_IN_VAIN:
+            # The oldest of the larger ones, so that a new invoice seldom changes which reply is needed.
+            gains = {next(key for key in keys if 2 * gains[key] > max(gains.values())): sum(gains.values())}
+        posed = [self._pose(x, self.results[x], may_overrule=True) if is_trusted else self.questions[x] for x in gains]
+        for bundle in of_vendor(posed, self._spares(vendor) if record.weight > 1 and most > 1 else (), most):
+            gain = sum(gains[each.document.invoice.document_id] for each in bundle.questions)
+            yield gain / (sum(len(x.rows(False)) + len(x.asked) for x in bundle.questions) + _OVERHEAD_ROWS), bundle
+
+    @cached_property
+    def _open_invoices(self) -> Counter[str]:
+        return Counter(map(self._vendor, self.questions))
+
+    @cached_property
+    def _exams(self) -> tuple[Iterator[Exam], ...]:
+        """Once to be set, and once to take checks from."""
+        return tee(exams(self.solved if self.needs_weight else (), self.threshold, has_shares=self.prompt.is_brief))
+
+    @cached_property
+    def _first_exams(self) -> list[Exam]:
+        return list(islice(self._exams[1], _EXAMS_AT_ONCE))
+
+    def _spares(self, vendor: str) -> list[Exam]:
+        """Best are short ones that the model has passed, of other vendors, which cost this one none of its history."""
+
+        def rank(exam: Exam) -> tuple[bool, bool, int]:
+            is_own = self._vendor(exam.question.document.invoice.document_id) == vendor
+            return exam not in self._passed, is_own, len(exam.question.rows(False))
+
+        return sorted(self._first_exams, key=rank)
+
     @cached_property
     def _history(self) -> History:
         """The solver's alone: a model's own answers are no evidence for it."""
@@ -168,9 +207,11 @@ class Consultation:
             document, result, self.method, self._history, decided, has_shares=has_shares, may_overrule=may_overrule
         )
 
-    @property
-    def _is_trusted(self) -> bool:
-        return self.record.weight > 1 and self.record.reliability >= self.threshold
+    def _trusts(self, record: TrackRecord) -> bool:
+        return record.weight > 1 and record.reliability >= self.threshold
+
+    def _weight(self, transcript: Transcript) -> float:
+        return 0 if transcript.is_doubted else self.record.weight
 
     def _solve_again(self, keys: Sequence[str]) -> Sequence[Labelled]:
         """With every accepted line held fast, and the model's facts as a list."""
@@ -229,38 +270,3 @@ class Consultation:
 
     def _vendor(self, key: str) -> str:
         return vendor_id(self._pairs[key][0].invoice.vendor) or key
-
-
-def consult(
-    labeller: ModelLabeller,
-    consultations: Sequence[Consultation],
-    records: dict[str, TrackRecord],
-    sample: str = "",
-    advance: Callable[[int], object] = lambda count: None,
-) -> None:
-    """Take the consultations to their end together, so that small tenants fill the parallel requests.
-
-    `records` has the tenants that were examined before, and gets the others.
-    """
-    untried = (each for each in reversed(consultations) if each.needs_weight and each.tenant_id not in records)
-    examined = list({each.tenant_id: each for each in untried}.values())
-    while due := [
-        ((each, exam), exam.question)
-        for each in examined
-        if not (each.record.is_complete or each.record.is_cut_short)
-        for exam in islice(filter(each.record.needs, each.exams), _EXAMS_AT_ONCE)
-    ]:
-        for (each, exam), transcript in labeller.ask_all(due, sample):
-            each.record = each.record.after(exam, transcript)
-            each.exam_transcripts.append(transcript)
-    records |= {each.tenant_id: each.record for each in reversed(examined)}
-    for each in consultations:
-        each.record = records.get(each.tenant_id, each.record)
-    for turn in range(_MOST_TURNS + 1):
-        ranked = sorted(((*pair, each) for each in consultations for pair in each.due(turn)), key=lambda x: -x[0])
-        for each, transcript in labeller.ask_all(((each, question) for _, question, each in ranked), sample):
-            each.hear(transcript)
-            advance(1)
-        for each in consultations:
-            each.conclude()
-    advance(sum(len(each.ids) - len(each.transcripts) for each in consultations))

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from rowledger.agents.options import Method
 from rowledger.agents.questions import History, Question, age, pose
+from rowledger.agents.transcript import Transcript
 from rowledger.core.records import JournalLine, RowKey, Table
 from rowledger.documents import Document
 from rowledger.history.books import coding_of
@@ -41,6 +42,20 @@ class Exam(NamedTuple):
     known: _Known
     is_hard: bool = True
 
+    @property
+    def rows(self) -> list[Row]:
+        """Those whose line is marked."""
+        return [row for row in self.question.document.reading.rows if any(row.key in x for x in self.known.values())]
+
+    def marks(self, transcript: Transcript) -> list[bool]:
+        """A line that is left open has none."""
+        given = {line: set(claim.keys) for line, claim in transcript.claims.items()}
+        return [given[line] == rows for line, rows in self.known.items() if given.get(line)]
+
+    def faultless(self) -> Transcript:
+        answers = {line: tuple(rows) for line, rows in self.known.items()}
+        return Transcript(document_id=self.question.document.invoice.document_id, asked=(), answers=answers)
+
 
 def exams(solved: Sequence[tuple[Document, Labelled]], threshold: float, *, has_shares: bool) -> Iterator[Exam]:
     """At most one for an invoice, the hard ones first. A bill that is the same every month is one exam."""
@@ -65,10 +80,8 @@ def _hard_then_easy(solved: Sequence[tuple[Document, Labelled]], threshold: floa
         known = {line: rows for line, rows in every.items() if line in question.asked}
         is_fair = all(question.settled.get(row, line) == line for line, rows in known.items() for row in rows)
         if known and is_fair:
-            stems = set(map(stem, document.reading.rows))
-            untelling = [x for x in question.history if stem(Row(0, 0, Role.ITEM, x.get("row", ""))) not in stems]
             has_hard = True
-            yield Exam(replace(question, history=untelling), known)
+            yield Exam(question.without_history_of(document.reading.rows), known)
         elif open_to_error := _exchangeable(document, result, every):
             asked = tuple(line.journal_idx for line in document.lines)
             easy.append(Exam(Question(document, asked), open_to_error, is_hard=False))

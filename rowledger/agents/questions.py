@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any
@@ -13,9 +13,10 @@ from pydantic_core import to_json
 from rowledger.agents.options import Method
 from rowledger.core.records import RowKey
 from rowledger.documents import Document
+from rowledger.matching.sharing.plans import stem
 from rowledger.matching.verifier import Shares, Verifier
 from rowledger.results import Labelled, LineResult, Reason, Status
-from rowledger.tables.rows import Row
+from rowledger.tables.rows import Role, Row
 
 Rows = tuple[RowKey, ...]
 _Keyed = Annotated[RowKey, BeforeValidator(lambda key: key.split(",") if isinstance(key, str) else key)]
@@ -69,6 +70,10 @@ class Question:
     def settled_in(self, journal_idx: int) -> Rows:
         return tuple(sorted(key for key, line in self.settled.items() if line == journal_idx))
 
+    def without_history_of(self, rows: Iterable[Row]) -> "Question":
+        stems = set(map(stem, rows))
+        return replace(self, history=[each for each in self.history if stem_of(each) not in stems])
+
     def text(self, is_read: bool) -> str:
         """JSON with a record on each line, so that no cell can pass for a part of the prompt."""
         invoice = self.document.invoice
@@ -82,6 +87,11 @@ class Question:
         )
         lists = (f'"{name}":[\n' + ",\n".join(map(compact, records)) + "]" for name, records in parts.items())
         return "{" + ",\n".join(lists) + "}"
+
+
+def stem_of(earlier: Mapping[str, str]) -> str:
+    """Of a record of a question's history."""
+    return stem(Row(0, 0, Role.ITEM, earlier.get("row", "")))
 
 
 def compact(value: object) -> str:

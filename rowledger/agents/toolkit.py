@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -82,8 +83,16 @@ def namespace(data: dict[str, Any]) -> dict[str, Any]:
     pulp.PULP_CBC_CMD = lambda *_, **__: pulp.HiGHS(msg=False, mip_feasibility_tolerance=1e-9)
     pulp.pulp.LpSolverDefault = pulp.PULP_CBC_CMD()
     pl.Config.set_tbl_rows(100).set_fmt_str_lengths(80).set_tbl_formatting("NOTHING")
-    frames = {name: _frame(data[name], data["decimals"]) for name in ("rows", "lines")}
-    names = {"pl": pl, "pulp": pulp, "Decimal": Decimal, **frames}
+    names = {"pl": pl, "pulp": pulp, "Decimal": Decimal}
+    if "invoices" not in data:
+        return names | _of_invoice(data)
+    invoices = {number: _of_invoice(each) for number, each in enumerate(data["invoices"], 1)}
+    common = {name: each for name, each in invoices[1].items() if name in ("add_tax", "remove_tax", "spread")}
+    return names | common | {"invoices": {number: SimpleNamespace(**own) for number, own in invoices.items()}}
+
+
+def _of_invoice(data: dict[str, Any]) -> dict[str, Any]:
+    names: dict[str, Any] = {name: _frame(data[name], data["decimals"]) for name in ("rows", "lines")}
     if data["document"]:
         free = (RowKey(row["table_idx"], row["row_idx"]) for row in data["rows"])
         helpers = Helpers(TypeAdapter(Document).validate_json(data["document"]), free)

@@ -1,5 +1,7 @@
 """What a model's word is worth on one tenant's books, from its marks in exams."""
 
+from collections.abc import Iterator
+
 from scipy.special import betaincinv
 
 from rowledger.agents.exams import Exam
@@ -45,9 +47,18 @@ class TrackRecord(Record):
         """An easy exam cannot raise the reliability past that on hard lines."""
         return exam.is_hard or _at_least(self.right, self.wrong) <= _at_least(self.hard_right, self.hard_wrong)
 
+    def still_needs(self, exams: Iterator[Exam], most: int) -> tuple[list[Exam], "TrackRecord"]:
+        """The exams that would complete it if none were failed, or `most` of them, and what it would then be."""
+        record, found = self, list[Exam]()
+        while not (record.is_complete or record.is_cut_short or len(found) == most):
+            if not (exam := next(filter(record.needs, exams), None)):
+                break
+            found.append(exam)
+            record = record.after(exam, exam.faultless())
+        return found, record
+
     def after(self, exam: Exam, transcript: Transcript) -> "TrackRecord":
-        given = {line: set(claim.keys) for line, claim in transcript.claims.items()}
-        marks = [given[line] == rows for line, rows in exam.known.items() if given.get(line)]
+        marks = exam.marks(transcript)
         wrong = min(marks.count(False), _LINES_OF_AN_INVOICE)
         hard = sorted(marks)[: _HARD_LINES_OF_AN_INVOICE * exam.is_hard]
         return TrackRecord(

@@ -36,10 +36,13 @@ class Transcript(Record):
     """What some of the answers have besides whole rows."""
     insights: tuple[Insight, ...] = ()
     refused: dict[int, tuple[RowKey, ...]] = Field(default_factory=dict)
+    is_doubted: bool = False
+    """Whether it came in a request whose exams were failed."""
     failure: Failure | None = None
     detail: str = ""
     steps: tuple[Step, ...] = ()
     calls: tuple[Call, ...] = ()
+    """The calls about several invoices are in the first one's transcript alone."""
     seconds: float = 0.0
 
     @property

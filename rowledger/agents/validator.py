@@ -1,6 +1,6 @@
 """Checks a model's answer with the one verifier, and says what is wrong in words that the model can act on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
@@ -205,8 +205,9 @@ class Validator:
         )
 
 
-def feedback(faults: dict[int, str]) -> str:
-    listed = "\n".join(f"- Line {line}: {fault}." for line, fault in sorted(faults.items()))
+def feedback(faults: Mapping[str, str]) -> str:
+    """From the fault of each line, by the line's name."""
+    listed = "\n".join(f"- {name}: {fault}." for name, fault in faults.items())
     return (
         f"These lines did not pass:\n{listed}\n"
         "Answer them again, or give an empty label where no rows explain a line. "

@@ -42,6 +42,13 @@ class ReplyCache:
     def put(self, body: Json, sample: str, text: str) -> None:
         self._cache.put([self._endpoint, body, sample], text.encode())
 
+    def kept(self, key: object) -> bytes | None:
+        return self._cache.get([self._endpoint, key])
+
+    def keep(self, key: object, text: str) -> None:
+        """A part of a reply, under a key of the caller's."""
+        self._cache.put([self._endpoint, key], text.encode())
+
 
 class ModelClient:
     """Shared by all threads of a run; use it in a `with` block. Raises AccessError if there is no key.

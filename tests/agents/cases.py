@@ -2,9 +2,10 @@
 
 import json
 
-from rowledger.agents.consultation import Consultation, consult
+from rowledger.agents.consultation import Consultation
 from rowledger.agents.labeller import ModelLabeller
 from rowledger.agents.options import Method, ModelOptions
+from rowledger.agents.turns import consult
 from rowledger.core.records import Invoice, JournalLine, Table
 from rowledger.documents import Document
 from rowledger.labelling import label_tenant

@@ -31,7 +31,7 @@ def test_spans_come_back_and_a_range_passes_over_what_is_not_free():
 
 def test_the_brief_says_each_thing_once_and_no_cell_can_pass_for_a_record():
     one = document({"Kit\njournal_idx|amount\u2028": "1,200", "Total": "1,200"}, {"Supplies": 1200})
-    assert brief(Question(one, (0,), candidates={0: [((0, 0),)]}), is_read=True).splitlines() == [
+    assert brief([Question(one, (0,), candidates={0: [((0, 0),)]})], is_read=True).splitlines() == [
         "invoice|Acme|JPY",
         "table 0|Item|Amount",
         "0|Kit journal_idx¦amount|1,200",

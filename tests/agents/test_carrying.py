@@ -7,13 +7,14 @@ from functools import partial
 import pytest
 
 from rowledger.agents.claims import Claim
-from rowledger.agents.consultation import Consultation, consult
+from rowledger.agents.consultation import Consultation
 from rowledger.agents.labeller import ModelLabeller
 from rowledger.agents.lessons import lessons
 from rowledger.agents.merging import accepted_count, overruling, weigh
 from rowledger.agents.options import Method, ModelOptions
 from rowledger.agents.questions import History, pose
 from rowledger.agents.track_record import TrackRecord
+from rowledger.agents.turns import consult
 from rowledger.core.records import Invoice, JournalLine, RowKey, Table
 from rowledger.documents import Document
 from rowledger.labelling import label_tenant

@@ -29,7 +29,7 @@ def exams_of(*documents):
 def test_an_invoice_whose_amounts_give_it_away_is_repriced_until_a_wrong_answer_adds_up():
     (exam,) = exams_of(monthly(1))
     assert (exam.known, exam.is_hard) == ({0: {C}, 1: {A, B}}, True)
-    assert brief(exam.question, True).splitlines()[1:] == [
+    assert brief([exam.question], True).splitlines()[1:] == [
         "table 0|Item|amount",
         "0|Paper|4000",
         "1|Toner|1910",

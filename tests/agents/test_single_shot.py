@@ -151,9 +151,9 @@ def test_requests_keep_to_parallel_and_waiting_for_a_turn_costs_an_invoice_no_ti
     model_server.script = [Say(RIGHT, delay=0.3)]
     options = ModelOptions(parallel=3, prompt="guided-v1")
     with ModelClient(options) as client:
-        questions = [(number, Question(taxed(), (0, 1))) for number in range(8)]
+        questions = [(number, [Question(taxed(), (0, 1))]) for number in range(8)]
         transcripts = dict(ModelLabeller(client, Method.LLM, options).ask_all(questions))
-        assert [len(transcripts[number].answers) for number in range(8)] == [2] * 8
+        assert [len(transcripts[number][0].answers) for number in range(8)] == [2] * 8
         assert model_server.most_in_flight <= 3
 
         # The only slot comes free after the invoice's time would have run out.

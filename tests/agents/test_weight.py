@@ -1,6 +1,5 @@
 """Four vendors show what a model knows, and one bills two kits at one price, which no sum tells apart."""
 
-import json
 import re
 
 import pytest
@@ -11,7 +10,7 @@ from rowledger.evaluation.experiments.cases import read_cases
 from rowledger.evaluation.experiments.grid import Configuration
 from rowledger.evaluation.experiments.trials import Solved
 from rowledger.llm.client import ModelClient
-from tests.agents.scripted import Say
+from tests.agents.scripted import Request, Say
 from tests.app.books import cli, query, write
 
 MONTHS = 6
@@ -45,15 +44,27 @@ ACCOUNTS = {"Paper": "Office", "Courier": "Post", "Zorvex": "Repairs", "Quillam"
 
 
 def model(is_wrong):
-    def reply(request):
-        text = request.turns[1]["content"]
+    """`is_wrong` gets the amount of an invoice's first line, and the whole request."""
+
+    def booking(text, request):
         rows = {ACCOUNTS[item]: row for row, item in re.findall(r"^(\d)\|([A-Z]\w+)\|", text, re.MULTILINE)}
         lines = re.findall(r"^(\d)\|(\d+)\|(\w+)", text, re.MULTILINE)
-        flip = is_wrong(int(lines[0][1]))
+        flip = is_wrong(int(lines[0][1]), request)
         given = [{"journal_idx": idx, "rows": f"0:{int(rows[account]) ^ flip}"} for idx, _, account in lines]
-        return json.dumps({"lines": given, "facts": [{"text": "Zorvex", "kind": "account", "value": "Repairs"}]})
+        return {"lines": given, "facts": [{"text": "Zorvex", "kind": "account", "value": "Repairs"}]}
+
+    def reply(request):
+        own = [booking(text, request) for text in invoices_in(request)]
+        return {"invoices": [{"invoice": at, **each} for at, each in enumerate(own, 1)]} if own[1:] else own[0]
 
     return reply
+
+
+def invoices_in(request):
+    return re.split(r"^invoice[ \d]*\|", request.turns[1]["content"], flags=re.MULTILINE)[1:]
+
+
+FAULTLESS = model(lambda amount, request: False)
 
 
 @pytest.fixture
@@ -62,8 +73,8 @@ def run(tmp_path):
     store.mkdir()
     (store / "rowledger.toml").write_text("[checks]\nback_test = false\n")
 
-    def run(documents):
-        result = cli("run", write(tmp_path / "in", documents), "--store", store, "--method", "solver+llm")
+    def run(documents, *more):
+        result = cli("run", write(tmp_path / "in", documents), "--store", store, "--method", "solver+llm", *more)
         assert result.exit_code == 0, result.output
         return result.output, lambda sql: query(store, sql)
 
@@ -80,32 +91,78 @@ KITS = "SELECT count(*) FROM accepted_labels WHERE document_id LIKE 'Kits%'"
 
 
 def test_a_model_that_passes_its_exams_is_believed_and_asked_once_for_all_months(model_server, run):
-    model_server.script = model(lambda amount: False)
+    model_server.script = FAULTLESS
     output, ask = run(books())
     assert ask(KITS) == [(2 * MONTHS,)] and f"+{2 * MONTHS}" in output
     assert ask("SELECT lines_right, lines_wrong, weight > 19 FROM model_weights") == [(42, 0, True)]
-    assert sum("Zorvex" in request.text for request in model_server.requests) <= MONTHS / 3
+    assert ask("SELECT role FROM model_calls") == [("proposer",)]
     assert ask("SELECT subject, value FROM learned_facts WHERE source <> 'books'") == [("Zorvex", "Repairs")]
 
-    paid = len(model_server.requests)
-    _, ask = run([*books(), kits(MONTHS + 1)])
-    assert (ask(KITS), len(model_server.requests)) == ([(2 * MONTHS + 2,)], paid)
+    # With eight open invoices the vendor would be asked in other requests, but each answer is kept by itself.
+    _, ask = run([*books(), kits(MONTHS + 1), kits(MONTHS + 2)])
+    assert (ask(KITS), len(model_server.requests)) == ([(2 * MONTHS + 4,)], 1)
 
 
+def test_a_dry_run_counts_the_one_request_and_then_finds_its_answers_kept(model_server, run):
+    model_server.script = FAULTLESS
+    assert "1 requests and 0 from the cache" in run(books(), "--dry-run")[0]
+    run(books())
+    assert "0 requests and 1 from the cache" in run(books(), "--dry-run", "--full")[0]
+
+
+def tried(solved, **settings):
+    options, method = ModelOptions(**settings), Method.SOLVER_LLM
+    with ModelClient(options) as client:
+        return solved.trial(Configuration(method=method), 0, ModelLabeller(client, method, options))
+
+
+@pytest.mark.parametrize("request_invoices", [1, 32])
 @pytest.mark.parametrize(
-    ("script", "is_asked"),
+    "script",
     [
-        pytest.param(model(lambda amount: True), False, id="always wrong"),
-        pytest.param(model(lambda amount: amount % 5 == 0), True, id="wrong one time in five"),
-        pytest.param(
-            lambda x: model(lambda _: False)(x) if "Zorvex" in x.text else Say(status=400), True, id="untried"
-        ),
+        pytest.param(model(lambda amount, request: True), id="always wrong"),
+        pytest.param(model(lambda amount, request: amount % 5 == 0), id="wrong one time in five"),
+        pytest.param(lambda x: Say(status=400) if "Paper" in x.text else FAULTLESS(x), id="untried"),
     ],
 )
-def test_a_model_that_has_not_earned_it_gets_nothing_accepted(model_server, solved, script, is_asked):
+def test_a_model_that_has_not_earned_it_gets_nothing_accepted(model_server, solved, script, request_invoices):
     model_server.script = script
-    options, method = ModelOptions(), Method.SOLVER_LLM
-    with ModelClient(options) as client:
-        trial = solved.trial(Configuration(method=method), 0, ModelLabeller(client, method, options))
+    trial = tried(solved, request_invoices=request_invoices)
     assert (trial.links_gained, len(trial.exams) >= 8) == (0, True)
-    assert any("Zorvex" in request.text for request in model_server.requests) == is_asked
+
+
+def test_with_a_request_for_each_invoice_a_model_that_fails_its_first_exams_is_asked_no_more(model_server, solved):
+    model_server.script = model(lambda amount, request: True)
+    tried(solved, request_invoices=1)
+    assert ["Zorvex" in request.text for request in model_server.requests] == [False] * 8
+
+
+@pytest.mark.parametrize("is_wrong", [False, True])
+def test_a_later_request_carries_checks_and_counts_for_nothing_if_it_fails_them(model_server, tmp_path, is_wrong):
+    """Three vendors with more at stake carry the exams, so the turn of the kits comes after them."""
+    others = [
+        bill(vendor, 1, [("Paper", "Repairs", 7000), ("Courier", "Tools", 7000), ("Quillam", "Wages", 7000)])
+        for vendor in ("Oak", "Pine", "Yew")
+    ]
+    cases = read_cases(write(tmp_path, [*books()[:-MONTHS], *others, kits(1)], gold=True))
+    later = model(lambda amount, request: is_wrong and "Kits" in request.text)
+    model_server.script = lambda x: later(x) if "Kits" in x.text else without_others(x)
+    trial = tried(Solved(cases, cases.chosen("all"), 0.95), feedback_rounds=0)
+    (last,) = (each for each in trial.outcomes if each.key[1] == "Kits-1")
+    assert trial.records["a"].weight > 19 and len(invoices_in(model_server.requests[-1])) == 3
+    assert (last.transcript.is_doubted, trial.links_gained) == ((True, 0) if is_wrong else (False, 2))
+
+
+def without_others(request):
+    """Answers only the exams."""
+    own = [(at, text) for at, text in enumerate(invoices_in(request), 1) if "Wages" not in text]
+    alone = (Request("", {}, {"messages": [{}, {"content": f"invoice|{text}"}]}) for _, text in own)
+    return {"invoices": [{"invoice": at, **FAULTLESS(each)} for (at, _), each in zip(own, alone, strict=True)]}
+
+
+@pytest.mark.parametrize("fault", [Say(status=400), Say(ending="length"), "no JSON"])
+def test_a_request_that_is_too_much_for_a_model_is_split(model_server, solved, fault):
+    model_server.script = lambda request: fault if len(invoices_in(request)) > 8 else FAULTLESS(request)
+    trial = tried(solved)
+    assert (trial.links_gained, trial.failures, len(trial.calls)) == (2 * MONTHS, [], 5)
+    assert [each.body["max_completion_tokens"] for each in model_server.requests] == [64_000] * 5

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import Field
 
-from rowledger.agents.consultation import Consultation, consult
+from rowledger.agents.bundles import Bundle
+from rowledger.agents.consultation import Consultation
 from rowledger.agents.labeller import ModelLabeller
-from rowledger.agents.options import Method
-from rowledger.agents.prompts import Prompt
-from rowledger.agents.questions import Question
+from rowledger.agents.options import Method, ModelOptions
+from rowledger.agents.prompts import Prompt, load_prompt
 from rowledger.agents.track_record import TrackRecord
 from rowledger.agents.transcript import Transcript
+from rowledger.agents.turns import consult, rehearse
 from rowledger.core.records import Record
 from rowledger.evaluation.experiments.cases import Cases, Key
 from rowledger.evaluation.experiments.grid import Configuration
@@ -78,9 +79,10 @@ class Solved:
         # The other invoices are solved only to teach, so the chosen ones bear just their share of the time.
         self._seconds = (time.monotonic() - started) * len(keys) / len(self._pairs)
 
-    def questions(self, method: Method, prompt: Prompt) -> Iterator[Question]:
+    def requests(self, method: Method, options: ModelOptions) -> Iterator[Bundle]:
         """The most that a trial would ask."""
-        return (question for each in self._consultations(method, prompt).values() for question in each.most_questions())
+        prompt = load_prompt(options.prompt)
+        return rehearse(list(self._consultations(method, prompt).values()), {}, options.most_invoices(method, prompt))
 
     def trial(
         self,
