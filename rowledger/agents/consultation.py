@@ -28,6 +28,7 @@ _EXAMS_AT_ONCE = 8
 """For each vendor that is asked before the model has a weight, or in all if each exam takes a request."""
 _INVOICES_A_TURN = 4
 """A vendor gets a turn for every so many open invoices, and one at least."""
+_CHECKED_LINES = 3
 _OVERHEAD_ROWS = 40
 """What the instructions and the reasoning of any request cost, in rows."""
 _MOST_TURNS = 4
@@ -188,11 +189,14 @@ class Consultation:
         return list(islice(self._exams[1], _EXAMS_AT_ONCE))
 
     def _spares(self, vendor: str) -> list[Exam]:
-        """Best are short ones that the model has passed, of other vendors, which cost this one none of its history."""
+        """Best are those that the model has passed, with lines enough to go wrong in.
 
-        def rank(exam: Exam) -> tuple[bool, bool, int]:
+        Another vendor's cost this one none of its history, and a short one few tokens.
+        """
+
+        def rank(exam: Exam) -> tuple[bool, int, bool, int]:
             is_own = self._vendor(exam.question.document.invoice.document_id) == vendor
-            return exam not in self._passed, is_own, len(exam.question.rows(False))
+            return exam not in self._passed, -min(len(exam.known), _CHECKED_LINES), is_own, len(exam.rows)
 
         return sorted(self._first_exams, key=rank)
 

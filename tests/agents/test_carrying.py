@@ -68,11 +68,12 @@ def asked(documents, records):
 
 
 def test_one_answer_with_no_stated_fact_settles_the_other_months(model_server):
-    documents, (true, *_) = zip(*map(bill, range(1, 4)), strict=True)
+    documents, (true, *_) = zip(*map(bill, range(1, 9)), strict=True)
     lines = [{"journal_idx": idx, "rows": rows} for idx, rows in enumerate(true)]
     model_server.script = lambda request: json.dumps({"lines": lines})
     own = asked(documents, {"t": TrackRecord(right=48, hard_right=48)})
-    assert [own.gained(key) for key in own.ids] == [24] * 3 and len(model_server.requests) == 1
+    assert [accepted_count(own.results[key]) for key in own.ids] == [24] * 8 and len(model_server.requests) == 1
+    assert min(map(own.gained, own.ids)) > 12
     assert [list(line.answer) for line in own.results["m3"].lines] == true
     assert {(each.subject, each.value) for _, each in own.insights()} == set(OWNERS.items())
 
