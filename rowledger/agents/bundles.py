@@ -1,4 +1,4 @@
-"""What goes into one request: open invoices of one vendor, with exams among them that the model cannot tell apart.
+"""What goes into one request: open invoices of one vendor, with exams among them, unannounced.
 
 Exams in other requests say nothing of what has gone wrong in this one. So a request with too few exams gets some again
 as checks, and if it fails them its answers have no say.
