@@ -10,7 +10,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,8 @@ from rowledger.matching.subsets import Floats, Ints, pairs
 _MOST_ODDS = 3000.0
 _LASTING = 3
 """How many invoices in a row must have a label, and how many lack it, for that to be no chance."""
+_Uses = tuple[Ints, Ints, Ints]
+"""The row, the cue and the slot of each use of a cue in one document."""
 
 
 class Sample(NamedTuple):
@@ -67,22 +69,27 @@ class Coding:
         self._slot_ids: dict[str, int] = {}
         self._usual = _usual_labels(samples, label_count)
         self._present = _present_labels(samples, label_count)
-        self._spans = np.array([[len(samples)] * label_count, [-1] * label_count])
-        """The first and the last sample with each label."""
+        first, last = [len(samples)] * label_count, [-1] * label_count
         for idx, sample in enumerate(samples):
-            own = list(sample.labels)
-            self._spans[:, own] = np.minimum(self._spans[0, own], idx), np.full(len(own), idx)
+            for label in sample.labels:
+                first[label], last[label] = min(first[label], idx), idx
+        self._spans = np.array([first, last])
+        """The first and the last sample with each label."""
         self._reorganised = _reorganised(samples, self._spans)
-        self._entries = [self._observe(sample, self._uses(sample)) for sample in samples]
+        observed = dict(self._observe({idx: self._uses(sample) for idx, sample in enumerate(samples)}))
+        self._entries = [observed[idx] for idx in range(len(samples))]
         self._count()
 
     def revise(self, samples: Sequence[Sample]) -> None:
         """Take the same documents again, with other cues or with more taught."""
+        uses = {}
         for idx, sample in enumerate(samples):
             if sample != self._samples[idx]:
-                old = self._entries[idx]
-                uses = (old.rows, old.cues, old.slots) if sample.cues == self._samples[idx].cues else self._uses(sample)
-                self._samples[idx], self._entries[idx] = sample, self._observe(sample, uses)
+                old, is_same = self._entries[idx], sample.cues == self._samples[idx].cues
+                uses[idx] = (old.rows, old.cues, old.slots) if is_same else self._uses(sample)
+                self._samples[idx] = sample
+        for idx, entries in self._observe(uses):
+            self._entries[idx] = entries
         self._count()
 
     def predict(self, idx: int, name_odds: Floats, listed: Floats | None) -> Floats:
@@ -170,50 +177,80 @@ class Coding:
         self._log_factors = _log_factors(self._log_sums, self._totals)
         self._slot_odds = self._fit_slots()
 
-    def _uses(self, sample: Sample) -> tuple[Ints, Ints, Ints]:
-        """The row, the cue and the slot of each use."""
+    def _uses(self, sample: Sample) -> _Uses:
         rows = np.arange(len(sample.cues)).repeat(list(map(len, sample.cues)))
         cue_ids, slot_ids, uses = self._cue_ids, self._slot_ids, list(chain.from_iterable(sample.cues))
         cues = [cue_ids.setdefault(text, len(cue_ids)) for text, _ in uses]
         slots = [slot_ids.setdefault(slot, len(slot_ids)) for _, slot in uses]
         return rows, np.array(cues, dtype=np.int64), np.array(slots, dtype=np.int64)
 
-    def _observe(self, sample: Sample, uses: tuple[Ints, Ints, Ints]) -> _Entries:
-        usual, (rows, cue_ids, slots) = self._usual[sample.vendor], uses
-        place = {label: idx for idx, label in enumerate(sorted(set(sample.labels)))}
-        labels = np.array(list(place), dtype=np.int64)
-        # A row in doubt most likely has one of its invoice's labels; one whose line is not sorted by them, less so.
-        # That says nothing of a label which all the vendor's invoices have.
-        ratios = (0.8 / self._present[sample.vendor][labels])[None].repeat(len(sample.cues), 0)
-        # Without this, a cue whose rows are sure only in one easy line would seem to stand for that line's label.
-        opened = {label for line, label in enumerate(sample.labels) if line not in sample.full_lines}
-        if 0 < len(opened) < len(place):
-            ratios *= [label in opened for label in place]
-        rest = np.full(len(sample.cues), 0.2 if len(opened) == len(place) else self._tuned.against_cue)
-        if sample.vendor in self._reorganised:
-            # A label's absence would count against it for good, even where a sure line has it since it was opened.
-            ratios[:], rest[:] = 0, 1
-        # A row's line counts from 1 here, and 0 stands for the rows in doubt.
-        line_of, span = np.zeros(len(sample.cues), dtype=np.int64), len(sample.labels) + 1
-        if sample.taught:
-            sure, (lines, own) = np.array(list(sample.taught)), map(np.array, zip(*sample.taught.values(), strict=True))
-            booked = np.array(sample.labels)[lines]
-            ratios[sure], rest[sure], line_of[sure] = 0, 1 - own, lines + 1
-            ratios[sure, labels.searchsorted(booked)] = own / usual[booked]
-        keys = cue_ids * span + line_of[rows]
-        observed = np.array(sorted(set(keys.tolist())), dtype=np.int64)
-        observations, observed_cues = observed.searchsorted(keys), observed // span
-        doubtful = observed.searchsorted(observed_cues * span)
-        doubtful[(observed[doubtful] != observed_cues * span) | (observed % span == 0)] = -1
+    def _observe(self, uses: Mapping[int, _Uses]) -> Iterator[tuple[int, _Entries]]:
+        """A sample is too small for an array to pay, so those with as many labels go through together."""
+        by_width: dict[int, list[int]] = {}
+        for idx in uses:
+            by_width.setdefault(len(set(self._samples[idx].labels)), []).append(idx)
+        for own in by_width.values():
+            found = self._observe_alike([self._samples[idx] for idx in own], [uses[idx] for idx in own])
+            yield from zip(own, found, strict=True)
+
+    def _observe_alike(self, samples: Sequence[Sample], uses: Sequence[_Uses]) -> Iterator[_Entries]:
+        labels = np.array([sorted(set(sample.labels)) for sample in samples], dtype=np.int64)
+        starts = np.cumsum([0, *(len(sample.cues) for sample in samples)])
+        ratios, rest, line_of = self._likelihoods(samples, labels, starts)
+        owners = np.arange(len(samples)).repeat([len(each[0]) for each in uses])
+        rows = np.concatenate([each[0] for each in uses]) + starts[owners]
+        span, size = max(len(sample.labels) for sample in samples) + 1, len(self._cue_ids) + 1
+        keys = (owners * size + np.concatenate([each[1] for each in uses])) * span + line_of[rows]
+        observed, observations = np.unique(keys, return_inverse=True)
+        observers, observed_cues = np.divmod(observed // span, size)
+        firsts, in_doubt = observers.searchsorted(np.arange(len(samples) + 1)), observed - observed % span
+        doubtful = observed.searchsorted(in_doubt)
+        is_without = (observed[doubtful] != in_doubt) | (observed == in_doubt)
+        doubtful = np.where(is_without, -1, doubtful - firsts[observers])
         sizes, summed = np.bincount(observations), _summed(ratios[rows], observations, len(observed))
         noise = self._tuned.against_cue
         floors = noise + (1 - noise) * np.bincount(observations, rest[rows]) / sizes
         evidence = np.log1p((1 - noise) * summed / (sizes * floors)[:, None])
         tallies = np.column_stack((np.ones(len(floors)), np.log(floors), np.log(floors) + self._log_sum(evidence)))
-        return _Entries(
-            rows, cue_ids, slots, observations, doubtful, labels, evidence,
-            labels[None].repeat(len(observed), 0).ravel(), observed_cues, tallies,
-        )  # fmt: skip
+        observations, cell_labels, used = observations - firsts[owners], labels[observers], 0
+        for at, (own, (start, stop)) in enumerate(zip(uses, pairwise(firsts.tolist()), strict=True)):
+            part, used = slice(start, stop), used + len(own[0])
+            yield _Entries(
+                *own, observations[used - len(own[0]) : used], doubtful[part], labels[at], evidence[part],
+                cell_labels[part].ravel(), observed_cues[part], tallies[part],
+            )  # fmt: skip
+
+    def _likelihoods(self, samples: Sequence[Sample], labels: Ints, starts: Ints) -> tuple[Floats, Floats, Ints]:
+        """For each row of the samples: the likelihood ratio of each of its `labels`, that of any other, and its line.
+
+        A line counts from 1 here, and 0 stands for the rows in doubt.
+        """
+        is_possible, rests, taught = [], [], []
+        for sample, own, start in zip(samples, labels.tolist(), starts.tolist(), strict=False):
+            # Without this, a cue whose rows are sure only in one easy line would seem to stand for that line's label.
+            opened = {label for line, label in enumerate(sample.labels) if line not in sample.full_lines}
+            if sample.vendor in self._reorganised:
+                # A label's absence would count against it for good, even where a sure line has it since it was opened.
+                is_possible.append([False] * len(own))
+                rests.append(1.0)
+            else:
+                is_possible.append([not opened or label in opened for label in own])
+                rests.append(0.2 if len(opened) == len(own) else self._tuned.against_cue)
+            usual, place = self._usual[sample.vendor], {label: idx for idx, label in enumerate(own)}
+            for row, (line, sureness) in sample.taught.items():
+                booked = sample.labels[line]
+                taught.append((start + row, line + 1, place[booked], sureness, usual[booked]))
+        # A row in doubt most likely has one of its invoice's labels; one whose line is not sorted by them, less so.
+        # That says nothing of a label which all the vendor's invoices have.
+        present = np.take_along_axis(np.array([self._present[sample.vendor] for sample in samples]), labels, 1)
+        counts = np.diff(starts)
+        ratios, rest = (0.8 / present * is_possible).repeat(counts, 0), np.repeat(rests, counts)
+        line_of = np.zeros(len(rest), dtype=np.int64)
+        if taught:
+            sure, lines, columns, sureness_of, usual_of = map(np.array, zip(*taught, strict=True))
+            ratios[sure], rest[sure], line_of[sure] = 0, 1 - sureness_of, lines
+            ratios[sure, columns] = sureness_of / usual_of
+        return ratios, rest, line_of
 
     def _log_sum(self, evidence: Floats) -> Floats:
         """Log of the summed likelihood ratios over all labels, where those without a column have no evidence."""

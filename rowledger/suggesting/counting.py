@@ -10,7 +10,7 @@ from rowledger.history.coding import Coding, Sample
 from rowledger.history.listed import Listed
 from rowledger.history.lists import Directory
 from rowledger.history.periods import in_periods
-from rowledger.history.tallies import Weights, best, blend, shares
+from rowledger.history.tallies import Weights, blend, shares
 from rowledger.history.taught import taught_by
 from rowledger.matching.model import TUNED
 from rowledger.results import Observed
@@ -102,10 +102,11 @@ class Counts:
         return self._coding
 
     def _kept(self, labels: dict[int, float], last: int | None, known: Container[str]) -> Weights:
-        weights = {self._names[at]: share for at, share in labels.items()}
-        if last is not None and self._names[last] != best(weights):
-            weights = blend(weights, {self._names[last]: _MOVED}, 1 - _MOVED)
-        return {name: round(each, 4) for name, each in weights.items() if each >= _LEAST and name in known}
+        if last is not None and last != max(labels, key=labels.__getitem__):
+            labels = {at: share * (1 - _MOVED) for at, share in labels.items()}
+            labels[last] = labels.get(last, 0.0) + _MOVED
+        names = self._names
+        return {names[at]: round(each, 4) for at, each in labels.items() if each >= _LEAST and names[at] in known}
 
 
 def _by_size(lines: Sequence[JournalLine], label: Callable[[JournalLine], str]) -> Weights:
