@@ -4,6 +4,7 @@ python benchmarks/scale.py size 600 6000 --workers 2    a first run, a night wit
 python benchmarks/scale.py idle                         a night with no change against `import dagster`
 python benchmarks/scale.py workers 6000                 one worker against two: time, and whether the labels agree
 python benchmarks/scale.py drift                        twelve monthly increments against --full, on each suite
+python benchmarks/scale.py drift --nights 20            the same where the last 20% arrive as 1% a night
 """
 
 import csv
@@ -213,8 +214,9 @@ def workers(root: Path, invoices: int, one_tenant: bool, dask: bool) -> None:
 
 @main.command()
 @click.argument("suites", nargs=-1)
+@click.option("--nights", type=click.IntRange(1, 99), help="Feed most at once, and then 1% on each of so many nights.")
 @click.pass_obj
-def drift(root: Path, suites: tuple[str, ...]) -> None:
+def drift(root: Path, suites: tuple[str, ...], nights: int | None) -> None:
     """Feed a suite in twelve parts by date, then rebuild it, and compare the two."""
     for suite in suites or ("japanese", "spend"):
         cases = sorted(read_suite(suite), key=lambda case: case[0]["issue_date"] or "")
@@ -222,8 +224,9 @@ def drift(root: Path, suites: tuple[str, ...]) -> None:
         (folder / "gold.jsonl").write_bytes((SUITES / suite / "gold.jsonl").read_bytes())
         store.mkdir()
         Store(store).settings_file.write_text("[checks]\nback_test = false\n")
-        for month in range(1, 13):
-            run(write(folder, cases[: len(cases) * month // 12]), store)
+        first, parts = (100 - nights, 100) if nights else (1, 12)
+        for part in range(first, parts + 1):
+            run(write(folder, cases[: len(cases) * part // parts]), store)
         stepwise, stepwise_links = Store(store).release().scores[0], links(store)
         run(folder, store, "--full")
         full, full_links = Store(store).release().scores[0], links(store)
