@@ -76,7 +76,7 @@ def label_tenant(
         tasks = [tenant.task(key, fresh[key], is_quick=number == 0 and rounds > 1) for key in due]
         results |= zip(due, map_(_solve, tasks), strict=True)
         tenant.learn(results)
-        open_keys = [key for key in open_keys if not is_settled(results[key])]
+        open_keys = [key for key in open_keys if not is_settled(tenant.documents[key], results[key])]
     return TenantLabels(tuple(tenant.cited(results[key]) for key in tenant.documents), tenant.facts())
 
 

@@ -8,6 +8,7 @@ from rowledger.matching.prior import Prior
 from rowledger.matching.sharing.names import WHOLE
 from rowledger.matching.subsets import Flags
 from rowledger.results import Labelled, Reason, Status
+from rowledger.tables.rows import Role
 
 _SETTLED = 0.995
 _MOVED = 0.15
@@ -16,13 +17,17 @@ _MANY_OPEN = 25
 _CLEARER = 0.93
 
 
-def is_settled(result: Labelled) -> bool:
-    """Whether history has nothing to add: every row is linked beyond doubt, and says what it has to teach."""
+def is_settled(document: Document, result: Labelled) -> bool:
+    """Whether history has nothing to add: every item is linked beyond doubt, and says what it has to teach."""
+    taxes = {row.key for row in document.reading.rows if row.role is Role.TAX}
     return result.is_final and all(
         line.status is not Status.UNEXPLAINED
         and line.reason is not Reason.WORK_LIMIT
         and len(line.all_links) == len(line.answer) + len(line.portions)
-        and all(link.confidence >= _SETTLED for link in line.all_links)
+        and all(
+            link.confidence >= _SETTLED or (link.status is Status.ACCEPTED and link.key in taxes)
+            for link in line.all_links
+        )
         for line in result.lines
     )
 

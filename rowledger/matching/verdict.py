@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 from statistics import median
@@ -51,6 +52,7 @@ class Verdict:
                 self.takes[line][row] = Take(take.amount, round(sureness * trust, 4), take.by, take.factor)
         if tax:
             self._share_tax(tax)
+        self._doubt_second_prints()
         for line, rows in fixed.decided.items():
             wholes = self._verifier.printed
             self.takes[line] = {
@@ -129,6 +131,15 @@ class Verdict:
                 for row, amount in rows.items():
                     is_whole = amount == self._verifier.printed[row].amount
                     self.takes[line][row] = Take(amount, round(sureness, 4), "" if is_whole else "tax")
+
+    def _doubt_second_prints(self) -> None:
+        """Where two rows print the same tax, the amount is sure, and which of them to name is only a custom."""
+        verifier = self._verifier
+        repeated = {row.amount for row in verifier.document.reading.rows if row.role is Role.SUMMARY}
+        for takes in self.takes:
+            for row, take in takes.items():
+                if verifier.rows[row].role is Role.TAX and verifier.rows[row].amount in repeated:
+                    takes[row] = replace(take, sureness=min(take.sureness, verifier.parameters.second_print))
 
     def _is_printed(self, line: int) -> bool:
         return line not in self._verifier.unprinted

@@ -93,7 +93,7 @@ class Verifier(Figures):
         """Which remainder these items need, if they fit in no other way. Each rate leaves one, for one line."""
         if any(fit.quirk is not Quirk.REMAINDER for fit in fits):
             return None
-        largest = max(rows, key=lambda row: abs(self.printed[row].amount))
+        largest = max(rows, key=self._sizes.__getitem__)
         return self._rate_numbers[self.rows[largest].rate_pct]
 
     def options(self, line: int) -> list[Option]:
@@ -147,6 +147,10 @@ class Verifier(Figures):
             return abs(excess) <= count + (0 if is_against else reach[rule.level])
 
         return is_possible
+
+    @cached_property
+    def _sizes(self) -> list[Decimal]:
+        return [abs(row.amount or Decimal(0)) for row in self.rows]
 
     @cached_property
     def _rate_numbers(self) -> dict[Decimal | None, int]:

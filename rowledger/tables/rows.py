@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from rowledger.core.records import RowKey
@@ -28,6 +29,10 @@ class Role(StrEnum):
 
 
 LINKABLE = frozenset({Role.ITEM, Role.TAX, Role.WITHHOLDING, Role.ROUNDING})
+
+
+# Every step asks for keys, and a named tuple is slow to make.
+_key = lru_cache(maxsize=1 << 12)(RowKey)
 
 
 class Part(NamedTuple):
@@ -70,7 +75,7 @@ class Row:
 
     @property
     def key(self) -> RowKey:
-        return RowKey(self.table_idx, self.row_idx)
+        return _key(self.table_idx, self.row_idx)
 
 
 @dataclass(frozen=True, slots=True)
