@@ -64,6 +64,19 @@ def parse_amount(text: str, *, decimals: int = 2, decimal_mark: str | None = Non
 
 
 @cache
+def local_symbol(code: str) -> str:
+    """The sign of a currency where it is at home, such as R for the rand, if `parse_amount` does not know it."""
+    from babel import UnknownLocaleError  # Slow to import, and seldom needed.
+    from babel.numbers import get_currency_symbol
+
+    try:
+        symbol = get_currency_symbol(code, f"und_{code[:2]}")
+    except (UnknownLocaleError, ValueError):
+        return ""
+    return "" if symbol.endswith("$") or _is_currency(symbol) else symbol
+
+
+@cache
 def _decimals_by_code() -> dict[str, int]:
     from iso4217 import Currency  # Parses an XML table when imported.
 

@@ -24,11 +24,15 @@ class Listed:
     ) -> None:
         self._days, self._tuned = days, tuned
         self.keys = [[directory.keys_of(row) for row in rows] for rows in items]
+        used = {key for rows in self.keys for keys in rows for key in keys}
+        self._all_labels = {entry.label for key in used for entry in key.entries}
         self._records: dict[object, Counter[bool]] = defaultdict(Counter)
 
     def learn(self, samples: Sequence[Sample], names: Sequence[str]) -> None:
-        """Count how often each source was right: once for each key in each line, and once where no line can have it."""
+        """Count how often each source was right: once for each key in a line, and for each label that no line has."""
         self._records.clear()
+        used = [(names[label], idx) for idx, sample in enumerate(samples) for label in sample.labels]
+        first, last = dict(reversed(used)), dict(used)
         for idx, sample in enumerate(samples):
             own = {names[label] for label in sample.labels}
             seen = {}
@@ -36,19 +40,26 @@ class Listed:
                 line, sureness = sample.taught.get(row, (-1, 0.0))
                 for key in keys:
                     labels = self.labels(idx, key)
+                    # A department that has closed, or has yet to open, says nothing of the list's other records.
+                    if not any(first.get(label, idx) <= idx <= last.get(label, idx) for label in labels):
+                        continue
                     if sureness > 0.5 and names[sample.labels[line]]:
-                        seen[key, line] = names[sample.labels[line]] in labels
+                        seen[key.source, key.text, line] = names[sample.labels[line]] in labels
                     elif own.isdisjoint(labels) and any(own):
-                        seen[key, -1] = False
-            for (key, _), is_right in seen.items():
-                self._records[sample.vendor, key.source][is_right] += 1
+                        seen[key.source, min(labels), -1] = False
+            for (source, *_), is_right in seen.items():
+                self._records[sample.vendor, source][is_right] += 1
 
     def odds(self, idx: int, vendor: str, names: Sequence[str]) -> Floats:
         """For each item of a document and each of its names, the odds that a list is right to give it."""
         odds, place = np.zeros((len(self.keys[idx]), len(names))), {name: at for at, name in enumerate(names)}
+        # Where departments were merged or divided, the rows of those that are gone go to those that no record has.
+        unlisted = set(filter(None, names)) - self._all_labels
         for row, keys in enumerate(self.keys[idx]):
             for key in keys:
                 labels, trust = self.labels(idx, key), self.trust(vendor, key)
+                if unlisted and labels.isdisjoint(names):
+                    labels, trust = unlisted, min(trust, self._tuned.listed[1])
                 for label in labels & place.keys():
                     odds[row, place[label]] = max(odds[row, place[label]], trust / (1 - trust) / len(labels))
         return odds

@@ -23,6 +23,7 @@ from rowledger.results import UNPRINTED, Labelled
 from rowledger.tax.conversion import TICKS, Conversion
 
 _LEAST_LOG_ODDS = 6.0
+_SURE = 0.7
 _MOST_INVOICES = 8
 _MOST_VALUES = 60
 _MOST_LABELS = 30
@@ -160,6 +161,8 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
         [each.prior(kind) @ named / named.sum(0).clip(1) for each, named in zip(invoices, is_named, strict=True)]
     )
     slack, steps = np.array([(each.slack(), each.step) for _, each, _ in parts]).T
+    counts = (np.unique(each.ticks[part.rows], return_counts=True)[1] for _, each, part in parts)
+    most_worth = np.array([_worth_of_counts(each, by_size) for each in counts])
     best, least = None, _LEAST_LOG_ODDS
     for view in column_views(items):
         if not len(names) <= max(view) + 1 <= _MOST_VALUES:
@@ -169,10 +172,23 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
         values = np.array([each.ticks[part.rows] @ own[idx][part.rows] for idx, each, part in parts])
         play = np.array([each.play[part.rows] @ own[idx][part.rows] for idx, each, part in parts])
         prior = 0.5 * by_size + 0.5 * (has_value.T @ learned) / has_value.sum(0)[:, None]
-        if found := partition(Tallies(values, play, totals, slack, steps), prior / prior.sum(1)[:, None], least):
+        tallies = Tallies(values, play, totals, slack, steps, most_worth)
+        found = partition(tallies, prior / prior.sum(1)[:, None], least)
+        if found and not _contradicts(found.shares[list(view)], learned):
             best, least = np.split(found.shares[list(view)], starts), found.log_odds
     if best is None:
         return False
     for each, shares, named in zip(invoices, best, is_named, strict=True):
         each.decoded[kind] = Shown(shares @ named.T, len(invoices) == 1)
     return True
+
+
+def _worth_of_counts(counts: Ints, shares: Floats) -> Floats:
+    """For each label with this share of the rows: the entropy of how many it has of each price."""
+    return np.asarray(0.5 * np.log1p(2 * np.pi * np.e * counts[:, None] * shares * (1 - shares)).sum(0))
+
+
+def _contradicts(shares: Floats, learned: Floats) -> bool:
+    """Whether it moves a third of all the rows from where they surely are. So many do not move at once."""
+    is_sure = (learned.max(1) > _SURE) & (shares.max(1) > _SURE)
+    return bool(3 * np.sum(is_sure & (shares.argmax(1) != learned.argmax(1))) > len(shares))

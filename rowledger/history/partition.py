@@ -27,6 +27,8 @@ class Tallies(NamedTuple):
     """By tally: how far the rounding of lines can move a total."""
     steps: Ints
     """By tally: the step between amounts, where most are round."""
+    most_worth: Floats
+    """By tally and label: the log odds against so many rows of each price, which is all that a total can show."""
 
 
 class Partition(NamedTuple):
@@ -82,7 +84,7 @@ def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Fl
     scaled = values * np.sqrt(shares * (1 - shares)) / steps[:, None]
     spreads = np.abs(np.linalg.qr(np.vstack((scaled.T, np.eye(len(totals)))))[1].diagonal())
     worth = np.log(np.minimum(2.5 * spreads, np.abs(totals) / steps).clip(min=1))
-    evidence = np.where(hits, worth, _MISSED_TALLY).sum(1)
+    evidence = np.where(hits, np.minimum(worth, tallies.most_worth[:, label]), _MISSED_TALLY).sum(1)
     kept = (-evidence.round(6)).argsort(kind="stable")[: 2 * _BEAM]
     subsets = np.zeros((len(kept), len(odds)), dtype=bool)
     subsets[:, free] = found[kept]

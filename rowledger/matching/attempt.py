@@ -269,7 +269,9 @@ class Attempt:
 
     def _known(self, lines: Sequence[JournalLine], rows: Sequence[Row]) -> Iterator[Seen]:
         departments = [line.section_name for line in lines]
-        for key in self.prior.keys if len(set(departments)) == len(departments) else ():
+        # Whole rows at one price divide just as a duty on the same quantities does, with no key at all.
+        is_one_price = len(rows) > 2 and len({row.unit_price for row in rows}) == 1 and rows[0].unit_price is not None
+        for key in self.prior.keys if len(set(departments)) == len(departments) and not is_one_price else ():
             if key.fractions.keys() <= set(departments):
                 is_same = key.account == lines[0].account_item_name and len(rows) > 1
                 growth = [float(row.amount or 0) / (key.rows.get(stem(row)) or 1e-9) for row in rows]

@@ -13,6 +13,7 @@ from rowledger.matching.prior import HABITS, Habit
 from rowledger.matching.rivals import Rivals
 
 _MOST_CANCELLING = 10
+_FEW_CANCELLING = 4
 
 
 def rival_odds(pool: Pool, answer: Answer, rivals: Rivals, *, is_ordered: bool) -> dict[int, float]:
@@ -57,7 +58,8 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
     is_whole = not any(pool.verifier.slack) and all(each.rows or not pool.takes_items[each.line] for each in answer)
     trust = 1.0 if is_whole else pool.parameters.prior_astray
     for chosen in answer:
-        doubt, cancelling = doubts.get(chosen.line), _cancelling(pool, chosen, rivals)
+        doubt = doubts.get(chosen.line)
+        cancelling = _cancelling(pool, chosen, rivals) | _cancelling_blocks(pool, chosen, rivals)
         for row in chosen.rows:
             unrivalled = ordered / (1 + against[row]) + (1 - ordered) / (1 + plain[row])
             if doubt:
@@ -84,6 +86,21 @@ def _cancelling(pool: Pool, chosen: Candidate, rivals: Rivals) -> dict[int, floa
         for total, mask in [(Fraction(0), 0), *sums.items()]:
             sums[total + amounts[row]] = sums.get(total + amounts[row], 0) | mask | 1 << row
     return {row: odds[row] for row in rows_of(sums.get(Fraction(0), 0))}
+
+
+def _cancelling_blocks(pool: Pool, chosen: Candidate, rivals: Rivals) -> dict[int, float]:
+    """Several rows of one shop or person that come to nothing may have had a line of their own, never booked."""
+    amounts = pool.verifier.printed
+    if chosen.by_grouping is None or sum(amounts[row].amount < 0 for row in chosen.rows) < 2:
+        return {}
+    blocks = {mask & chosen.mask for grouping in pool.groupings[1:] for mask in grouping.masks} - {chosen.mask}
+    found: dict[int, float] = {}
+    for rows in map(rows_of, sorted(blocks)):
+        if len(rows) > _FEW_CANCELLING and not sum(amounts[row].amount for row in rows):
+            # The likelier the line is for them anyway, the less that matters.
+            belongs = float(np.exp(rivals.log_weights[rows, chosen.line]).mean())
+            found |= dict.fromkeys(rows, max(1 - belongs, 0.0) / max(belongs, 1e-3))
+    return found
 
 
 def _ordered_share(pool: Pool, answer: Answer, against: dict[int, float]) -> float:

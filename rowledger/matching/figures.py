@@ -1,10 +1,11 @@
 """A document's amounts as integers, and what its totals say about its lines before any row is linked."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from itertools import combinations
+from itertools import combinations, product
 
 from rowledger.core.money import NO_CURRENCY, currency_decimals
 from rowledger.core.text import words
@@ -63,6 +64,10 @@ class Figures:
             for amount, currency in zip(booked, currencies, strict=True)
         ]
         """No rows come to a fraction of a unit, and one rate cannot serve two currencies."""
+        if not self.is_exchanged and all(code.rate_pct is None for code in self.codes):
+            shown = self._rates_of_codes()
+            pairs = zip(self.codes, lines, strict=True)
+            self.codes = [replace(code, rate_pct=shown.get(line.tax_code)) if shown else code for code, line in pairs]
 
     def minor(self, amount: Decimal) -> Fraction:
         """A printed amount in minor units."""
@@ -202,6 +207,23 @@ class Figures:
         small = sorted(small, key=self.amounts.__getitem__)[:_MOST_SUSPECTS] if not matched(0) else []
         telling = [line for line in small if matched(self.amounts[line]) >= max(3, len(lines) / 3)]
         return telling if len(telling) == 1 else []
+
+    def _rates_of_codes(self) -> dict[str, Decimal]:
+        """A code such as 02 names no rate, but its lines may come to just the rows of one."""
+        printed: dict[Decimal | None, Fraction] = defaultdict(Fraction)
+        for row, each in zip(self.rows[: self.item_count], self.printed, strict=False):
+            printed[row.rate_pct] += each.amount
+        booked: dict[str, int] = defaultdict(int)
+        for at, line in enumerate(self.document.lines if len(printed) > 1 else ()):
+            booked[line.tax_code] += 0 if self.names_no_items[at] else self.amounts[at]
+        found = [
+            (code, rate)
+            for (code, amount), (rate, net) in product(booked.items(), printed.items())
+            if rate is not None and amount
+            for factor in {Fraction(1), 1 + Fraction(rate) / 100, 1 / (1 + Fraction(rate) / 100)}
+            if abs(net * factor - amount) <= len(self.amounts) * (factor != 1)
+        ]
+        return dict(found) if len(dict(found)) == len({rate for _, rate in found}) == len(found) else {}
 
     def _cancelling(self) -> set[int]:
         """Equal lines on both sides, such as tax that the buyer assesses and deducts."""

@@ -10,6 +10,8 @@ import numpy as np
 from rowledger.core.text import mended_words, series_of, squeezed
 from rowledger.tables.rows import Row
 
+PART = "\tpart"
+"""The name of the field that says which columns a piece of a row is. No printed column has it."""
 _MOST_GROUPINGS = 24
 _PARTS = (slice(None), slice(1), slice(1, 2), slice(2), slice(1, None), slice(-1), slice(-1, None), slice(-2, -1))
 
@@ -60,6 +62,10 @@ def groupings(
 ) -> list[Grouping]:
     """Single rows first; then equal values of each column, alone and crossed with the rate and each `likely` label."""
     views = column_views(items)
+    if items[0].fields and items[0].fields[0][0] == PART:
+        # The plan has cut the columns apart, so no block holds two of them.
+        parts = [row.fields[:1] for row in items]
+        views = [each for view in views if max(each := numbered(list(zip(view, parts, strict=True)))) + 1 < len(items)]
     crossings = dict.fromkeys([numbered([row.rate_pct for row in items]), *map(numbered, likely)])
     found = {tuple(range(len(items))): False} | dict.fromkeys([runs, *views] if runs else views, False)
     for view in views:

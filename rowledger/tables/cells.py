@@ -23,6 +23,7 @@ _MARKER = re.compile(
     r"|(?:\d{1,3}|[A-ZⅠ-Ⅻア-コ]|[IVX]+(?=\.))(?:[.．)）、](?!\d)|(?=\s|$))"
 )
 _MISREAD_END = re.compile(r"[.,]\d\d[A-Z]$")
+_LOOKALIKES = str.maketrans("OolISB", "001158")
 _DIGIT = re.compile(r"\d")
 _WRAPPED = re.compile(r"-?\d{1,3}\s*\n\d{3}[.,]\d\d\D*")
 """One number, broken at the space between its thousands."""
@@ -61,6 +62,8 @@ class Notation(NamedTuple):
     decimal_mark: str | None
     has_separators: bool = False
     """Whether amounts are written with separators, so that a long run of bare digits is a code."""
+    symbol: str = ""
+    """The currency's sign, if it is one that elsewhere would be a word."""
 
     @property
     def unit(self) -> Decimal:
@@ -68,18 +71,19 @@ class Notation(NamedTuple):
         return Decimal(1).scaleb(-self.decimals)
 
 
-def find_notation(tables: tuple[Table, ...], decimals: int) -> Notation:
+def find_notation(tables: tuple[Table, ...], decimals: int, symbol: str = "") -> Notation:
     """Let the numbers that leave no doubt, such as 12,50, say how to read those that do, such as 1.250."""
     votes: Counter[str] = Counter()
+    plain = Notation(decimals, None, symbol=symbol)
     if decimals:
         for table in tables:
             for row in table.rows[:50]:
                 for text in row:
-                    if (found := _FRACTION.search(text)) and _number(text, Notation(decimals, None)) is not None:
+                    if (found := _FRACTION.search(text)) and _number(text, plain) is not None:
                         votes[found[2] or found[3]] += 1
     texts = (text for table in tables for row in table.rows[-20:] for text in row)
     has_separators = bool(votes) or any(map(_THOUSANDS.search, texts))
-    return Notation(decimals, votes.most_common(1)[0][0] if votes else None, has_separators)
+    return Notation(decimals, votes.most_common(1)[0][0] if votes else None, has_separators, symbol)
 
 
 @lru_cache(maxsize=1 << 15)
@@ -123,6 +127,12 @@ def _fused(cell: Cell, raw: str, notation: Notation) -> Cell:
     return Cell(cell.text, indent=cell.indent, stacked=tuple(numbers))
 
 
+def misread_number(text: str, notation: Notation) -> Decimal | None:
+    """The number that the text is if one letter was a digit."""
+    mended = text.translate(_LOOKALIKES)
+    return read_cell(mended, notation).number if sum(map(str.__ne__, text, mended)) == 1 < len(text) else None
+
+
 def split_marker(text: str) -> tuple[str, str]:
     """A row's number, such as 1-2, (3) or ④, and the rest of its name."""
     found = _MARKER.match(text)
@@ -130,6 +140,8 @@ def split_marker(text: str) -> tuple[str, str]:
 
 
 def _number(text: str, notation: Notation) -> Decimal | None:
+    if notation.symbol and re.search(r"[.,]", text):
+        text = text.replace(notation.symbol, "¤", 1)
     for mark in dict.fromkeys((notation.decimal_mark, None)):
         try:
             return parse_amount(text, decimals=notation.decimals, decimal_mark=mark)

@@ -56,6 +56,8 @@ class Columns:
     describing: tuple[int, ...] = ()
     main: int | None = None
     """The describing column that names the item."""
+    other_amounts: tuple[tuple[int, ...], ...] = ()
+    """What else may be billed, the likeliest first: another column, or several neighbours together."""
 
     def name_of(self, column: int) -> str:
         name = self.names[column]
@@ -70,8 +72,11 @@ class Columns:
         return next((answer for answer in said if answer is not None), None)
 
 
-def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation) -> Columns:
-    """Tell the columns apart. `printed` has every number on the invoice, against which column sums are tried."""
+def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed: tuple[int, ...] = ()) -> Columns:
+    """Tell the columns apart. `printed` has every number on the invoice, against which column sums are tried.
+
+    `billed` is one of an earlier try's `other_amounts`.
+    """
     unit = notation.unit
     names = sheet.names or ("",) * sheet.width
     rows = [row.cells for row in sheet.rows if any(cell.number is not None for cell in row.cells)]
@@ -94,9 +99,15 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation) -> Col
     candidates = [i for i in candidates if i != columns.ordinal]
     if notation.has_separators and not product:
         candidates = [i for i in candidates if columns.kinds[i] == "amount" or not _holds_codes(rows, i, printed)]
-    if candidates and "account" not in columns.kinds[:1]:
-        columns.amount = max(candidates, key=lambda i: _score(i, columns, rows, body, figures, product, printed))
+    if billed:
+        columns.amount, columns.addends = billed[-1], dict.fromkeys(billed[:-1], 1)
+        _find_factors(columns, product, sample, unit)
+    elif candidates and "account" not in columns.kinds[:1]:
+        ranked = sorted(candidates, key=lambda i: -_score(i, columns, rows, body, figures, product, printed))
+        columns.amount = ranked[0]
         _find_tax_columns(columns, sample, candidates, unit)
+        runs = (tuple(candidates[-size:]) for size in range(2, len(candidates) + 1))
+        columns.other_amounts = (*((i,) for i in ranked[:3] if i != columns.amount), *runs)
         _find_factors(columns, product, sample, unit)
         _find_parts(columns, sample, candidates)
         if not columns.parts:
@@ -336,7 +347,7 @@ def _find_counts(columns: Columns, rows: list[Cells], numeric: list[int], unit: 
     named = [i for i in named if i not in (columns.amount, columns.tax, columns.gross)]
     if columns.amount is None or len(named) < 3 or len(rows) < 2:
         return
-    for price in named[:2]:
+    for price in dict.fromkeys((*named[:2], named[-1])):
         others = [i for i in named if i != price]
         for counts, quantity in ((others, None), (others[:-1], others[-1])):
             if len(counts) > 1 and _mostly(_counts_multiply(row, counts, price, columns.amount, unit) for row in rows):

@@ -23,6 +23,7 @@ from rowledger.vocabulary.marks import IN_THOUSANDS, RATE_LABEL
 
 _CONNECTION = re.compile(r"(?i)phone|tel|fax")
 """Before a number too short to dial, these name a charge."""
+_DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?$")
 _LABEL_AND_AMOUNT = re.compile(r"(.*?[^\d\s.,])[ :]+((?:[A-Z]{3} )?[^\w\s]{0,3}\d[\d.,' ]*\D{0,4})")
 
 
@@ -210,6 +211,9 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
         entry.unit_price = entry.mended = None  # It adds up each column, so its figures do not multiply.
     if entry.amount is None and entry.hint.names_a_sum and not entry.hint.is_sure:
         entry.amount = entry.gross
+    is_bracketed = columns.amount is not None and entry.cells[columns.amount].text.startswith("(")
+    if is_bracketed and entry.label.startswith("(") and "INCLUDED" in entry.hint.groups and entry.amount:
+        entry.amount = abs(entry.amount)  # The whole row is in brackets, which are then no minus.
     if _read_side_by_side(entry):
         return entry
     if entry.hint.is_sure or entry.amount is None or not entry.label:
@@ -330,7 +334,7 @@ def _read_side_by_side(entry: Entry) -> bool:
     columns = entry.columns
     # The month that is billed may stand among them.
     named = zip(columns.names, columns.kinds, entry.cells, strict=True)
-    cells = [(name, cell) for name, kind, cell in named if cell.text and kind != "date"]
+    cells = [(name, cell) for name, kind, cell in named if cell.text and kind != "date" and not _DATE.match(cell.text)]
     label = " ".join(cell.text for _, cell in cells if cell.text in entry.label)
     if (columns.quantity is not None and columns.kinds[columns.quantity]) or letters(label) or "%" in label:
         return False

@@ -53,6 +53,10 @@ def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Deci
         grosses |= {gross + rounding for gross in grosses}
     taxes = _choose_tax_rows(figures, {gross - net - rounding for gross in grosses})
     tax = sum((entry.value for entry in taxes), _ZERO) if taxes else None
+    if tax and len(taxes) == 1 and taxes[0].printed_sum is not None and taxes[0] in sums:
+        # The row of the sums now stands for its tax alone.
+        sums.remove(taxes[0])
+        stated_total = stated_total or taxes[0].printed_sum + (0 if taxes[0].columns.includes_tax else tax)
     says_included = _says_included(figures, taxes)
     if tax and net + rounding + tax in grosses and (not says_included or net + rounding not in printed):
         totals = Totals(net + rounding + tax, tax, False)
@@ -115,7 +119,7 @@ def _demote_a_duty_column(figures: list[Entry], printed: set[Decimal]) -> None:
     """A column that looks like each row's tax is a duty or a fee if the invoice adds its tax on top of it."""
     items = [entry for entry in figures if entry.role is Role.ITEM]
     net, gross = _sum(items, Role.ITEM), sum(item.gross or item.value for item in items)
-    tax = _sum(figures, Role.TAX)
+    tax = _sum(figures, Role.TAX) or next((entry.tax for entry in figures if entry.stated_sums), None)
     if tax and gross not in (net, net + tax) and gross + tax in printed and net + tax not in printed:
         for item in items:
             columns = item.columns

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rowledger.core.errors import InputError
-from rowledger.core.money import currency_decimals
+from rowledger.core.money import currency_decimals, local_symbol
 from rowledger.core.records import Invoice, JournalLine, RowKey
 from rowledger.tables.cells import Notation, find_notation
 from rowledger.tables.columns import Columns, find_columns
@@ -26,6 +26,16 @@ from rowledger.tables.trees import apply_tree
 EARLIER_INVOICES = 2
 """How many of the vendor's invoices before this one are worth asking."""
 _MOST_MENDS = 2
+_MOST_OTHER_AMOUNTS = 5
+_PLAIN_SIGNS = frozenset({"JPY", "USD", "EUR", "GBP"})
+
+
+class Retry(NamedTuple):
+    """What a second reading takes as given."""
+
+    strays: Strays
+    billed: tuple[int, ...] = ()
+    """The columns of the largest table that hold its amounts."""
 
 
 class Understanding(NamedTuple):
@@ -40,45 +50,69 @@ def read_tables(invoice: Invoice, *, lines: Sequence[JournalLine] = (), others: 
     Where the invoice's own sums leave a doubt, the journal `lines` that book it and the vendor's `others` help to
     choose. A table that makes no sense raises nothing: its rows get `Role.OTHER`.
     """
-    reading, strays = _read_alone(invoice)
+    reading, retry = _read_alone(invoice)
     if invoice.tree or (reading.total is not None and not reading.missing):
         return reading
     precedents = _precedents(_read_alone(each)[0] for each in others)
     booked = sum((line.amount for line in lines if line.currency in ("", invoice.currency)), Decimal(0))
     is_news = booked not in (0, reading.total, sum(row.amount or 0 for row in reading.rows if row.role is Role.ITEM))
-    return understand(invoice, None, booked, precedents, strays).reading if precedents or is_news else reading
+    return understand(invoice, None, booked, precedents, retry).reading if precedents or is_news else reading
 
 
 @lru_cache(maxsize=EARLIER_INVOICES + 2)
-def _read_alone(invoice: Invoice) -> tuple[Reading, Strays]:
+def _read_alone(invoice: Invoice) -> tuple[Reading, Retry]:
     """A vendor's invoices are read in turn, so those that the next one asks are still here."""
     first = understand(invoice, None)
-    if first.reading.total is not None and (strays := listed_references(first.entries)):
-        again = understand(invoice, None, strays=strays).reading
-        if _is_better(again, first.reading, strays):
-            return again, strays
-    return (first.reading, {}) if _is_of_a_document(invoice) else _mended(invoice, first, {}, _MOST_MENDS)
+    if first.reading.total is not None and (retry := Retry(listed_references(first.entries))).strays:
+        again = understand(invoice, None, retry=retry).reading
+        if _is_better(again, first.reading, retry):
+            return again, retry
+    if _is_of_a_document(invoice):
+        return first.reading, Retry({})
+    best = _mended(invoice, first, Retry({}), _MOST_MENDS)
+    others = next((entry.columns.other_amounts for entry in first.entries if entry.columns.other_amounts), ())
+    for billed in others[:_MOST_OTHER_AMOUNTS] if _is_far_off(best[0]) else ():
+        second = understand(invoice, None, retry=(retry := Retry({}, billed)))
+        if second.reading.total and not _is_far_off(second.reading) and _is_printed(second):
+            mended = _mended(invoice, second, retry, _MOST_MENDS)
+            if not mended[0].missing and 2 * _item_count(mended[0]) > _item_count(best[0]):
+                return mended
+    return best
 
 
-def _mended(invoice: Invoice, first: Understanding, known: Strays, mends: int) -> tuple[Reading, Strays]:
+def _mended(invoice: Invoice, first: Understanding, known: Retry, mends: int) -> tuple[Reading, Retry]:
     """The first other reading that comes nearer to the total. One fault may hide the next."""
     entries, reading, notation = first
     for trial in filter(None, gap_fillers(entries, reading.missing, notation) if reading.missing and mends else ()):
-        strays: Strays = {**known, **trial}
-        second = understand(invoice, None, strays=strays)
+        retry = Retry({**known.strays, **trial}, known.billed)
+        second = understand(invoice, None, retry=retry)
         is_nearer = abs(second.reading.missing) < abs(reading.missing)
-        again, strays = _mended(invoice, second, strays, (mends - 1) * is_nearer)
-        if _is_better(again, reading, strays):
-            return again, strays
+        again, retry = _mended(invoice, second, retry, (mends - 1) * is_nearer)
+        if _is_better(again, reading, retry):
+            return again, retry
     return reading, known
 
 
-def _is_better(again: Reading, reading: Reading, strays: Strays) -> bool:
-    is_billed = all(row.role is Role.ITEM for row in again.rows if strays.get(row.key))
+def _is_better(again: Reading, reading: Reading, retry: Retry) -> bool:
+    is_billed = all(row.role is Role.ITEM for row in again.rows if retry.strays.get(row.key))
     is_nearer = not again.missing or 0 < again.missing < reading.missing
     # A misread row can spoil the total too. Another will do if it is printed, and the items reach it.
     printed = {row.amount for row in again.rows if row.role is Role.TOTAL and reading.missing and not again.missing}
     return is_billed and is_nearer and again.total in (reading.total, *printed)
+
+
+def _item_count(reading: Reading) -> int:
+    return sum(row.role is Role.ITEM for row in reading.rows)
+
+
+def _is_far_off(reading: Reading) -> bool:
+    """Whether the items miss the total by more than a few lost rows would."""
+    return reading.total is not None and 5 * abs(reading.missing) > abs(reading.total) > 0
+
+
+def _is_printed(found: Understanding) -> bool:
+    """Whether the total is one that the invoice prints, and not just what the items come to."""
+    return any(cell.number == found.reading.total for entry in found.entries for cell in entry.cells)
 
 
 def _is_of_a_document(invoice: Invoice) -> bool:
@@ -91,14 +125,15 @@ def understand(
     sight: Sight | None,
     booked: Decimal | None = None,
     precedents: Mapping[str, bool] | None = None,
-    strays: Strays | None = None,
+    retry: Retry | None = None,
 ) -> Understanding:
-    notation = find_notation(invoice.tables, _decimals(invoice.currency))
-    entries = _read_entries(invoice, notation)
+    strays, billed = retry or ({}, ())
+    notation = find_notation(invoice.tables, *_money_of(invoice.currency))
+    entries = _read_entries(invoice, notation, billed)
     for entry in entries if sight or _is_of_a_document(invoice) else ():
         entry.mended = None
     for entry in entries:
-        if strays and entry.key in strays:
+        if entry.key in strays:
             entry.amount, entry.hint, entry.is_billed = strays[entry.key], NO_HINT, True
             entry.role = Role.ITEM if entry.amount else Role.OTHER
     ancestors = apply_tree(entries, invoice.tree)
@@ -156,20 +191,23 @@ def _precedents(others: Iterable[Reading]) -> dict[str, bool]:
     return {label: is_above for label, is_above in sums.items() if label and label not in items}
 
 
-def _decimals(currency: str) -> int:
+def _money_of(currency: str) -> tuple[int, str]:
+    """Its decimals and its local sign."""
     try:
-        return currency_decimals(currency)
+        return currency_decimals(currency), "" if currency in _PLAIN_SIGNS else local_symbol(currency.strip().upper())
     except InputError:
-        return 2
+        return 2, ""
 
 
-def _read_entries(invoice: Invoice, notation: Notation) -> list[Entry]:
+def _read_entries(invoice: Invoice, notation: Notation, amounts: tuple[int, ...]) -> list[Entry]:
     found = find_sheets(invoice.tables, notation)
     printed = {abs(c.number) for sheet in found.sheets for row in sheet.rows for c in row.cells if c.number}
     printed |= {invoice.total} if invoice.total else set()
-    layouts = {sheet: find_columns(sheet, printed, notation) for sheet in found.sheets}
+    largest = max(found.sheets, key=lambda sheet: len(sheet.rows) * sheet.width, default=None)
+    layouts = {sheet: find_columns(sheet, printed, notation, amounts * (sheet is largest)) for sheet in found.sheets}
     entries = []
     for sheet, columns in layouts.items():
+        columns.other_amounts *= sheet is largest
         billed = [row for row in sheet.rows if invoice.tables[row.key.table_idx].roles]
         entries += [read_billed(row, columns, notation) for row in billed]
         entries += read_entries(

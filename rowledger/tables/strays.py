@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
-from itertools import accumulate, combinations, pairwise
+from itertools import accumulate, combinations, groupby, pairwise
 
 from rowledger.core.records import RowKey
-from rowledger.tables.cells import Notation, read_cell
+from rowledger.tables.cells import Notation, misread_number, read_cell
 from rowledger.tables.entries import Entry
 from rowledger.tables.hints import Kind
 from rowledger.tables.rows import Role
@@ -13,7 +13,6 @@ from rowledger.tables.rows import Role
 Strays = Mapping[RowKey, Decimal | None]
 """Rows that are items of these amounts. None is for a row that is no item."""
 
-_LOOKALIKES = str.maketrans("OolISB", "001158")
 _LONGEST_SECTION = 40
 _MOST_SUMS = 6
 
@@ -31,7 +30,8 @@ def listed_references(entries: Sequence[Entry]) -> Strays:
 
 def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) -> Iterator[Strays]:
     """For an invoice whose items miss its total, the likeliest first."""
-    damaged = {entry.key: amount for entry in entries if (amount := _damaged_amount(entry, notation))}
+    rows = (entry for entry in entries if not entry.hint.has_a_word_for_sum)
+    damaged = {entry.key: amount for entry in rows if (amount := _damaged_amount(entry, notation))}
     doubtful = {e.key: e.value for e in entries if e.role in (Role.SUBTOTAL, Role.SUMMARY) and not e.hint.is_sure}
     fitting: dict[RowKey, Decimal] = {}
     for gap, covers in [*((e.gap, e.covers) for e in entries if e.gap), (missing, range(len(entries)))]:
@@ -41,6 +41,7 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
     # One lost amount can spoil the whole reading, and then no gap shows it.
     yield damaged if damaged != fitting else {}
     yield _surplus_item(entries, missing)
+    yield _surplus_table(entries, missing)
     yield _converted(entries, missing, notation.unit)
     yield _progress(entries)
     yield _sums_by_kind(entries)
@@ -52,8 +53,7 @@ def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
     if column is None or entry.amount is not None or entry.role not in (Role.OTHER, Role.HEADING) or not entry.label:
         return None
     text = entry.cells[column].text
-    mended = text.translate(_LOOKALIKES)
-    if sum(map(str.__ne__, text, mended)) == 1 < len(text) and (number := read_cell(mended, notation).number):
+    if number := misread_number(text, notation):
         return number
     if " " in text and not entry.cells[column - 1].text:
         return read_cell(text.split()[-1], notation).number
@@ -72,10 +72,25 @@ def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
 
 
 def _surplus_item(entries: Sequence[Entry], missing: Decimal) -> Strays:
-    """The one item by which the items exceed the total. An equal discount may be lost, so it must follow a payment."""
-    equal = [entry for entry in entries if entry.role is Role.ITEM and entry.amount == -missing > 0]
-    alone = [entry for entry in equal if len(equal) == 1 and entry.position and not entry.is_priced]
-    return {entry.key: None for entry in alone if entries[entry.position - 1].hint.kind is Kind.BALANCE}
+    """The one item by which the items exceed the total.
+
+    An equal discount may be lost, so it must be a payment, follow one, or stand first and in no list of items.
+    """
+    items = [entry for entry in entries if entry.role is Role.ITEM]
+    equal = [entry for entry in items if entry.amount == -missing > 0]
+    if len(equal) != 1 or (entry := equal[0]).is_priced:
+        return {}
+    is_paid = any(each.hint.kind is Kind.BALANCE for each in entries[max(entry.position - 1, 0) : entry.position + 1])
+    is_apart = entry is items[0] and not any(entry.columns.kinds[i] == "item" for i in entry.filled)
+    return {entry.key: None} if is_paid or is_apart else {}
+
+
+def _surplus_table(entries: Sequence[Entry], missing: Decimal) -> Strays:
+    """The table by which the items exceed the total, as one of meter readings does."""
+    items = (entry for entry in entries if entry.role is Role.ITEM)
+    tables = (list(own) for _, own in groupby(items, key=lambda entry: entry.columns))
+    found = (own for own in tables if len(own) > 1 and sum(entry.value for entry in own) == -missing > 0)
+    return dict.fromkeys(entry.key for entry in next(found, ()))
 
 
 def _converted(entries: Sequence[Entry], missing: Decimal, unit: Decimal) -> Strays:

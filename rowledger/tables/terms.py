@@ -121,7 +121,9 @@ class Closed(NamedTuple):
         if row.above and row.above is not self.row and (row.above.entry.is_product or row.above.is_peer):
             return False
         own, opener = self.row.entry, self.row.below
-        is_headed = opener and opener.is_break and (opener.entry.key.row_idx or any(opener.entry.columns.kinds))
+        is_new_list = opener and opener.entry.columns is not own.columns and any(opener.entry.columns.names)
+        is_new_list = is_new_list or (opener and "item" in opener.entry.columns.kinds)
+        is_headed = opener and opener.is_break and (opener.entry.key.row_idx or is_new_list)
         if is_headed and row.entry.hint.kind is Kind.NONE and row.rate is None:
             return False
         is_one_row = self.top.depth - self.start.depth == 1
@@ -307,6 +309,8 @@ def _as_balance(row: Priced, top: Term, is_past_total: bool) -> float:
     if hint.kind is Kind.BALANCE or (hint.kind is Kind.CARRY and (not top.net or is_past_total)):
         return -1.0 if hint.is_sure or is_past_total or (row.value < 0 and not row.is_charge) else 2.0
     if hint.kind is not Kind.NONE or is_charge(row.entry.label.lower().removeprefix("less")):
+        return NEVER
+    if top.row and row.entry.columns is not top.row.entry.columns and any(row.entry.columns.names):
         return NEVER
     if top.role is Role.SUMMARY and (is_past_total or row.value == -top.value):
         return -1.0

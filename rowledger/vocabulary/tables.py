@@ -18,12 +18,12 @@ SUM = _words("""
 SUM_AMOUNT = _words("de: gesamtsumme gesamtbetrag nl: totaalbedrag")
 GRAND_TOTAL = _words("""
     en: grand_total  de: rechnungsbetrag rechnungssumme rechnungstotal endbetrag endsumme
-    ja: 見積金額 総計 総合計 総額 請求額 請求金額  zh: 买单 总计 價稅合計 价税合计
+    ja: 見積金額 総計 総合計 総額 請求額 請求金額  zh: 买单 总计 價稅合計 价税合计  ko: 총액 청구금액 청구액
 """)
 TO_PAY = _words("""
     en: to_pay  de: zahlbetrag zu_zahlen  fr: a_payer  it: da_pagare  nl: te_betalen te_voldoen  es: a_pagar
     sv: att_betala  no: a_betale  da: at_betale til_betaling  fi: maksettava  pl: do_zapłaty
-    ja: 支払額 支払金額 振込額 振込金額
+    ja: 支払額 支払金額 振込額 振込金額  ko: 실지급액 지급액 납부금액
 """)
 DUE = _words("en: due payable de: zahlender")
 NET = _words("""
@@ -43,7 +43,7 @@ TAX = _words("""
     goods_and_services_tax  de: ust u_st mwst mw_st umsatzsteuer mehrwertsteuer steuer steuerbetrag
     fr: tva t_v_a tps tvq taxe  it: iva i_v_a imposta  es: igic impuesto impuestos  nl: btw b_t_w
     sv: moms mervardesskatt  no: mva merverdiavgift  fi: alv  is: vsk  cs: dph  tr: kdv  id: ppn  ru: ндс
-    ja: 消費税 地方消費税 税額 税 内税 外税 税金  zh: 税额 增值税 營業稅  ko: 부가세 세액
+    ja: 消費税 地方消費税 税額 税 内税 外税 税金  zh: 税额 增值税 營業稅  ko: 부가세 세액 부가가치세
 """)
 INCLUDED = _words("""
     en: incl inc including includes included inclusive with after of_which
@@ -56,7 +56,8 @@ EXCLUDED = _words("""
 """)
 WITHHOLDING = _words("""
     en: withholding withheld wht tds cis_deduction  de: quellensteuer bauabzugsteuer  fr: retenue  it: ritenuta
-    es: retencion irpf  pt: retencao  ja: 源泉 源泉徴収 源泉所得税 源泉税 所得税 復興特別所得税
+    es: retencion irpf ret retenido isr  pt: retencao  ja: 源泉 源泉徴収 源泉所得税 源泉税 所得税 復興特別所得税
+    ko: 소득세 지방소득세 원천세 원천징수
 """)
 ROUNDING = _words("""
     en: rounding round_off rounded_off r_off  de: rundung rundungsdifferenz rundungsbetrag  fr: arrondi
@@ -98,7 +99,7 @@ FILLER = _words("""
     es: importe factura sobre
     sv: belopp att  no: beløp  any: eur usd gbp chf jpy sek nok dkk cad aud
     ja: 金額 額 円 等 ご 御 お 今回 今月 当月 差引 分 率 税率 軽減 標準 課税 対象 及び へ より から の 請求 調整 振込
-    口座振替 現金 手形 相当
+    口座振替 現金 手形 相当  ko: 금액 지급
 """)
 # A label counts as certain only when it is made of nothing but these words.
 LABELS = {

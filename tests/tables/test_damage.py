@@ -113,3 +113,33 @@ def test_an_untaxed_fee_does_not_hide_a_rate_that_is_not_printed(read):
 def test_a_local_rate_on_all_rows_is_not_taken_for_a_whole_one_on_most(read):
     text = "^Item|Amount\nDesks|1590.00\nChairs|1200.00\nShelves|810.00\nSubtotal|3600.00\nTax|286.20\nTotal|3886.20"
     assert {row.rate_pct for row in items(read(text, "USD"))} == {Decimal("7.95")}
+
+
+def test_a_row_lost_above_sums_that_print_the_tax_leaves_the_total_as_printed(read):
+    reading = read(
+        """
+        ^請求項目|金額|消費税|税込金額
+        固定賃料|286,000|28,600|314,600
+        共益費|64,200|6,420|70,620
+        販売促進費|22,000|2,200|24,200
+        合計|421,800|42,180|463,980
+        """
+    )
+    assert (reading.total, reading.missing) == (463_980, 49_600)
+
+
+def test_counts_by_place_may_stand_before_their_price(read):
+    reading = read(
+        """
+        ^項目|特養|ショート|デイ|食数計|単価|金額
+        朝食|2,086|238||2,324|245|569,380
+        昼食|2,078|240|579|2,897|365|1,057,405
+        夕食|2,099|260||2,359|350|825,650
+        """
+    )
+    assert items(reading)[0].parts == (("特養", 511_070), ("ショート", 58_310))
+
+
+def test_brackets_around_a_whole_row_of_included_tax_are_no_minus(read):
+    reading = read("水道料金|338,117円\n（うち消費税）|(30,737円)\n合計|338,117円")
+    assert [row.amount for row in reading.rows if row.role is Role.TAX] == [30_737]

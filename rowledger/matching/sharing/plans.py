@@ -12,6 +12,7 @@ import numpy as np
 from rowledger.core.dates import is_month
 from rowledger.core.text import normalise, resemblance
 from rowledger.matching.arithmetic import Fit, Quirk
+from rowledger.matching.groups import PART
 from rowledger.matching.prior import Prior
 from rowledger.matching.ratios import Option
 from rowledger.matching.subsets import Floats
@@ -21,8 +22,6 @@ from rowledger.tax.conversion import TICKS
 from rowledger.tax.rules import RULES, Basis
 
 _RULES_OF = {basis: [idx for idx, rule in enumerate(RULES) if rule.basis is basis] for basis in Basis}
-_PART = "\tpart"
-"""The name of the field that says which columns a piece is. No printed column has it."""
 
 
 class Piece(NamedTuple):
@@ -153,7 +152,7 @@ def _restated(verifier: Verifier, plan: Plan, idx: int, is_cut: bool) -> Row:
     piece = plan.pieces[idx]
     row, whole = verifier.rows[piece.row], verifier.printed[piece.row].amount
     amount = sum((load.amounts[idx] for load in plan.loads), piece.amount)
-    fields = ((_PART, piece.columns), *row.fields) if is_cut else row.fields
+    fields = ((PART, piece.columns), *row.fields) if is_cut else row.fields
     if amount == whole:
         return replace(row, fields=fields, parts=()) if is_cut or row.parts else row
     # A hundredth of a unit is near enough, and no piece may vanish.
