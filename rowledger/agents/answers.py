@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from rowledger.agents.spans import write_spans
 from rowledger.core.records import RowKey
+from rowledger.tables.rows import LINKABLE, Role
 
 
 class RowRef(BaseModel):
@@ -43,7 +44,7 @@ class _Brief(BaseModel):
         """Code has rows as pairs or in the form of format 1, and may leave out a list that is empty."""
         if not isinstance(given, dict):
             return given
-        given = {"shares": [], "facts": [], "misread": [], "rows": given.get("label")} | given
+        given = {"shares": [], "facts": [], "misread": [], "amount": "", "rows": given.get("label")} | given
         if isinstance(given["rows"], list):
             try:
                 pairs = [(x["table_idx"], x["row_idx"]) if isinstance(x, dict) else x for x in given["rows"]]
@@ -72,8 +73,14 @@ class Said(_Brief):
 
 class Misreading(_Brief):
     row: str
-    role: Literal["item", "tax", "withholding", "rounding"]
+    role: Literal["item", "tax", "withholding", "rounding", "summary"]
     amount: str
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _bills_nothing(cls, role: Any) -> Any:
+        """A model may name any role that it was shown. Those that cannot be linked all come to the same."""
+        return Role.SUMMARY.value if role in list(Role) and role not in LINKABLE else role
 
 
 class Booking(_Brief):
@@ -110,10 +117,11 @@ def by_invoice(answer: Answer | Booking | Bookings, count: int) -> list[Answer |
 BOOKING = """\
 Answer in JSON: {"lines":[{"journal_idx":0,"rows":"0:1-4,7 1:2","shares":[{"rows":"0:9","part":"1/3"}]}],\
 "facts":[{"text":"K-12","kind":"department","value":"Sales"}],"misread":[{"row":"0:5","role":"item","amount":"980"}]}
-rows: table:numbers, taken whole. part: 1/3, 30%, an amount of the printed row, or value, rows or units to spread by \
-the lines' whole rows. facts: codes or names in rows that always mean an account or department. misread: our errors."""
+rows: table:numbers, taken whole; "" for none. part: 1/3, 30% or an amount, signed as the row is; or the word value, \
+rows or units, to spread it in that proportion to each line's whole rows. facts: codes or names in rows that mean an \
+account or department. misread: rows that we got wrong, as item, tax, withholding, rounding or summary (not billed)."""
 _SEVERAL = """\
-That is one invoice's answer. Here are several, each with its own rows and lines; a vendor's history is given once. \
+That is one invoice's answer. Here are several, each with its own rows and lines; one may help with another. \
 Answer them all: {"invoices":[{"invoice":1,"lines":[],"facts":[],"misread":[]}]}"""
 
 

@@ -185,6 +185,8 @@ class Validator:
 
     def _difference(self, line: int, claim: Claim) -> str:
         verifier = self._verifier
+        if len(roles := sorted({verifier.rows[verifier.position[row]].role.value for row in claim.keys})) > 1:
+            return f"it mixes rows of {' and '.join(roles)}; a line that includes tax links to its items alone"
         booked = verifier.document.lines[self._places[line]].amount
         total = sum((verifier.rows[verifier.position[row]].amount or Decimal(0) for row in claim.rows), Decimal(0))
         total += sum(claim.shares.values())

@@ -22,6 +22,8 @@ _UNMODELLED_KEYS = 0.02
 """Likewise for shares by a key, since some key explains any amounts."""
 _DOUBT = 2.0
 """An accepted link's own doubt counts this many times, since precision must not flatter."""
+_OPEN_DOUBT = 0.6
+"""That of another link counts less. Its confidence allows for every rival, and most of those turn out wrong."""
 _MOST_TAX = 1.3
 """Rows may be printed with tax and booked without."""
 _ENOUGH_INVOICES = 3
@@ -166,7 +168,7 @@ def _chances(document: Document, result: Labelled) -> Iterator[tuple[Link, float
     takers = Counter((coding, each.row) for coding, line in lines if len(line.portions) > 1 for each in line.portions)
     for coding, line in lines:
         for link in line.all_links:
-            doubt = (1 - link.confidence) * (_DOUBT if link.status is Status.ACCEPTED else 1)
+            doubt = (1 - link.confidence) * (_DOUBT if link.status is Status.ACCEPTED else _OPEN_DOUBT)
             chance = max(1 - doubt, link.confidence / 2) * (1 - _UNMODELLED)
             if isinstance(link, Share) and link.rule.startswith("key"):
                 # Where lines that are coded alike take the same rows, each may well have had a row of its own.

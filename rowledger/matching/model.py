@@ -138,6 +138,8 @@ class Parameters:
     """That a row is an item, where on the vendor's other invoices it sums up finer rows."""
     misread_role: float = 0.4
     """That a link is right which gives an item to an account for tax, or an unnamed tax to one for items."""
+    beside_lost_row: float = 0.97
+    """That what seems lost is one row of this line, and not several of others or a misreading."""
     second_print: float = 0.97
     """That a tax which is printed twice is linked at the place that a bookkeeper would name."""
     rate_drift: float = 0.1

@@ -184,11 +184,12 @@ class Verdict:
         links, shares = [], []
         for row in rows:
             is_trusted = bar is None and takes[row].sureness >= threshold
+            sureness = min(takes[row].sureness, verifier.parameters.beside_lost_row if bar is Reason.LOST_ROW else 1.0)
             link = Link(
                 table_idx=verifier.rows[row].table_idx,
                 row_idx=verifier.rows[row].row_idx,
                 status=Status.ACCEPTED if is_trusted else Status.AMBIGUOUS,
-                confidence=takes[row].sureness,
+                confidence=sureness,
                 method=REVIEW if is_decided else method,
             )
             if (is_trusted or link.confidence >= _WORTH_GUESSING) and row in exact:

@@ -88,6 +88,14 @@ def test_a_misreading_is_kept_if_it_makes_a_line_add_up_but_gives_no_link(amount
     assert (validator.insights(), validator.sound) == (found, {})
 
 
+def test_a_row_that_is_said_to_be_a_heading_does_not_spoil_the_answer():
+    misread = [{"row": "0:1", "role": "heading"}]
+    validator, faults = judged(
+        document({"Paper": 3000, "Office": 12}, {"Supplies": 3000}), ("0:0", ""), misread=misread
+    )
+    assert (list(validator.sound), faults) == ([0], {})
+
+
 def test_a_question_reaches_the_sandbox_with_its_settled_rows_and_shares():
     question = Question(taxed(), (0,), {RowKey(0, 2): 1}, history=[], taken={1: {RowKey(0, 1): Decimal(5)}})
     adapter = TypeAdapter(Question)

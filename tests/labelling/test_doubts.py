@@ -265,3 +265,28 @@ def test_a_sum_for_a_person_who_is_billed_once_does_not_stand_in_for_lost_rows()
         return document([*cells, ("合計", 96_500)], [line(22_070, "A"), line(74_430, "B")], key=name, vendor="派遣")
 
     assert accepted(labelled(bill("樫久保", False), bill("山田", True), bill("鈴木", True)))[1] == []
+
+
+def test_a_code_that_names_no_rate_has_that_of_the_rows_which_its_lines_come_to():
+    goods = [("米", 4000, "8%"), ("酒", 2500, "10%"), ("茶", 1500, "8%"), ("皿", 4000, "10%"), ("箸", 700, "10%")]
+    lines = [line(4000, "A", tax_code="02"), line(1500, "B", tax_code="02"), line(4000, "C", tax_code="01")]
+    made = document(goods, [*lines, line(3200, "D", tax_code="01")], header=("品名", "金額", "税率"))
+    assert [rows(each, "accepted") for each in labelled(made)] == [[0], [2], [3], [1, 4]]
+
+
+def test_the_rows_of_a_shop_that_come_to_nothing_are_not_accepted_in_the_line_of_another():
+    kegs = [("北", 2000), ("北", -3000), ("北", 4000), ("北", -1300)]
+    kegs += [("南", amount) for amount in (2100, -3100, 3300, -4300, 4700, -1700, 1900, -2900, 5300, -5300, 700, -700)]
+    made = document(
+        [("樽保証金" if amount > 0 else "空樽回収", shop, amount) for shop, amount in kegs]
+        + [("ビール", "北", 20_911), ("ビール", "南", 31_357)],
+        [line(1700, "北店", "保証金"), line(20_911, "北店", "仕入高"), line(31_357, "南店", "仕入高")],
+        header=("品名", "店", "金額"),
+    )
+    assert set(rows(labelled(made)[0], "accepted")) <= {0, 1, 2, 3}
+
+
+def test_a_tax_that_is_printed_twice_is_accepted_but_not_called_certain():
+    foot = [("小計", 7000), ("消費税 10%", 700), ("合計", 7700), ("(うち消費税)", 700)]
+    *_, tax = labelled(document([3000, 4000, *foot], [3000, 4000, line(700, account="仮払消費税")]))
+    assert [(link.status, link.confidence) for link in tax.links] == [("accepted", 0.97)]

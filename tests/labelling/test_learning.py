@@ -10,7 +10,7 @@ from rowledger.core.records import RowKey
 from rowledger.evaluation.backtest import back_test
 from rowledger.history.coding import Coding, Sample
 from rowledger.history.cues import Cue
-from rowledger.history.monthly_sums import informed
+from rowledger.history.monthly_sums import Shown, informed
 from rowledger.labelling import assess, label_tenant
 from rowledger.matching.model import TUNED
 from rowledger.matching.prior import Prior
@@ -120,7 +120,12 @@ def test_the_totals_of_several_months_settle_what_no_month_can_alone():
 def test_the_totals_leave_a_doubt_where_the_books_have_shown_otherwise():
     made = document([1000, 2000], [line(1000, "営業部"), line(2000, "総務部")])
     known = np.array([[0.99, 0.01], [0.5, 0.5]])
-    shown = informed(Prior(known, known), {"department": np.array([[0.0, 1.0], [0.0, 1.0]])}, made, 0.97).department
+    totals = np.array([[0.0, 1.0], [0.0, 1.0]])
+    shown, alone = (
+        informed(Prior(known, known), {"department": Shown(totals, is_alone)}, made, 0.97).department
+        for is_alone in (False, True)
+    )
+    assert alone[0, 1] > 0.95
     assert shown[0, 0] > 0.1
     assert shown[1, 1] > 0.95
 

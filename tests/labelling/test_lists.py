@@ -115,3 +115,16 @@ def test_what_is_learned_holds_for_its_period():
     teams = {number: "XYXYXY" if number < 7 else "YXXYXY" for number in range(1, 13)}
     year = [month(number, [3000] * 6 if number in (3, 10) else varied(number), own) for number, own in teams.items()]
     assert [teams_of(result) for result in label_tenant(year).labelled] == list(teams.values())
+
+
+def test_a_list_still_holds_after_a_department_on_it_has_been_replaced():
+    def renamed(document):
+        lines = tuple(
+            each.model_copy(update={"section_name": each.section_name.replace("Y", "Z")}) for each in document.lines
+        )
+        return Document(document.invoice, lines, document.reading)
+
+    year = [month(number, [3000] * 6, "XYXYXY") for number in range(1, 10)]
+    labels = label_tenant([*year[:3], *map(renamed, year[3:])], lists=[ROSTER])
+    assert [teams_of(result) for result in labels.labelled[:3]] == ["XYXYXY"] * 3
+    assert {link.row_idx for link in labels.labelled[-1].lines[1].links} == {1, 3, 5}
