@@ -105,6 +105,7 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
     elif candidates and "account" not in columns.kinds[:1]:
         ranked = sorted(candidates, key=lambda i: -_score(i, columns, rows, body, figures, product, printed))
         columns.amount = ranked[0]
+        sample = [row for row in sample if row[ranked[0]].number is not None] or sample
         _find_tax_columns(columns, sample, candidates, unit)
         runs = (tuple(candidates[-size:]) for size in range(2, len(candidates) + 1))
         columns.other_amounts = (*((i,) for i in ranked[:3] if i != columns.amount), *runs)
@@ -350,14 +351,15 @@ def _find_counts(columns: Columns, rows: list[Cells], numeric: list[int], unit: 
     for price in dict.fromkeys((*named[:2], named[-1])):
         others = [i for i in named if i != price]
         for counts, quantity in ((others, None), (others[:-1], others[-1])):
-            if len(counts) > 1 and _mostly(_counts_multiply(row, counts, price, columns.amount, unit) for row in rows):
+            has_several = any(sum(bool(row[i].number) for i in counts) > 1 for row in rows)
+            if has_several and _mostly(_counts_multiply(row, counts, price, columns.amount, unit) for row in rows):
                 columns.counts, columns.price, columns.quantity = tuple(counts), price, quantity
                 return
 
 
 def _counts_multiply(row: Cells, counts: list[int], price: int, amount: int, unit: Decimal) -> bool:
     each, whole, own = row[price].number, row[amount].number, [count for i in counts if (count := row[i].number)]
-    return bool(each and whole and len(own) > 1 and is_product(sum(own, Decimal(0)), each, whole, unit))
+    return bool(each and whole and own and is_product(sum(own, Decimal(0)), each, whole, unit))
 
 
 def _find_parts(columns: Columns, rows: list[Cells], candidates: list[int]) -> None:

@@ -23,6 +23,7 @@ def add_context(entries: list[Entry], titles: Mapping[int, str]) -> None:
         sheets.setdefault(entry.columns, []).append(entry)
     loose: set[Entry] = set()
     notes: dict[Entry, Entry] = {}
+    extras: dict[Entry, Entry] = {}
     for columns, sheet in sheets.items():
         texts = {entry: [entry.cells[i].text for i in columns.describing] for entry in sheet}
         items = [entry for entry in sheet if entry.role is Role.ITEM]
@@ -32,6 +33,7 @@ def add_context(entries: list[Entry], titles: Mapping[int, str]) -> None:
             _sort_text_rows([entry for entry in sheet if entry not in skipped], texts)
             loose |= (trailing := _trailing_charges(items))
             _fill_from_above(items, texts, trailing)
+            extras |= _extras(items, texts)
         names = [columns.name_of(i) for i in columns.describing]
         for entry, row in texts.items():
             entry.fields = tuple([pair for pair in zip(names, row, strict=True) if pair[1]])
@@ -40,6 +42,11 @@ def add_context(entries: list[Entry], titles: Mapping[int, str]) -> None:
         item.heading = " / ".join(filter(None, (item.heading, _path([note]))))
     _add_titles(entries, loose, titles)
     _add_names_of_sums(entries)
+    for extra, owner in extras.items():
+        extra.fields = tuple((dict(owner.fields) | dict(extra.fields)).items())
+        # Where its name stands in the place of its owner's, that would be lost.
+        main = dict(owner.fields).get(extra.columns.name_of(extra.columns.main or 0), "")
+        extra.heading = extra.heading or (main if not extra.columns.kinds[extra.columns.main or 0] else "")
 
 
 def _lead(entry: Entry) -> str:
@@ -126,6 +133,7 @@ def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]]) -> None:
                         and not NOTE.match(b.label) for a, b in pairwise(rows))  # fmt: skip
     openers = {e.covers.start for e in sheet if e.role is Role.SUBTOTAL and not e.hint.is_of_a_page and e.covers}
     model: Entry | None = None
+    first_headings: list[Entry] = []
     owner: Entry | None = None
     for i in wordy:
         entry = rows[i]
@@ -138,8 +146,9 @@ def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]]) -> None:
             if below and (below.role in (Role.ITEM, Role.SUBTOTAL) or below.amount is None):
                 entry.role = Role.HEADING
                 model = model or entry
+                first_headings += [entry] * (len(first_headings) < 2)
         elif _is_heading(entry, owner, below, None if has_subtotals else model, lengths, widest) or (
-            model and below and _is_like(entry, model)
+            below and any(_is_like(entry, each) for each in first_headings)
         ):
             entry.role = Role.HEADING
         else:
@@ -224,6 +233,25 @@ def _fill_from_above(items: list[Entry], texts: dict[Entry, list[str]], trailing
             if cell.is_ditto or (is_merged and not texts[item][slot] and item not in trailing):
                 texts[item][slot] = above
             above = texts[item][slot] or above
+
+
+def _extras(items: list[Entry], texts: dict[Entry, list[str]]) -> dict[Entry, Entry]:
+    """Each row that has only a name, as waiting time or a surcharge does, and the fuller row that it stands under."""
+    sizes = [sum(map(bool, texts[item])) for item in items]
+    if 2 * sum(size > 2 for size in sizes) < len(items):
+        return {}
+    last = max(at for at, size in enumerate(sizes) if size > 2)
+    inner = {item.label for item, size in zip(items[:last], sizes, strict=False) if size < 3}
+    found, owner = {}, None
+    for above, item, size in zip([items[0], *items], items, sizes, strict=False):
+        if size > 2:
+            owner = item
+        elif item.position > above.position + 1 and item.key.table_idx == above.key.table_idx:
+            owner = None
+        # At the end of the list, a charge is on all of it, unless the same one has stood among the rows.
+        elif owner and item.label in inner and sum(bool(item.cells[i].text) for i in item.columns.describing) == 1:
+            found[item] = owner
+    return found
 
 
 def _is_merged(items: list[Entry], column: int) -> bool:

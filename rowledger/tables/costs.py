@@ -277,7 +277,7 @@ def lean_on_likes(rows: Sequence[Priced], sums: Mapping[int, bool], precedents: 
         )
         if is_item and row.value in quoted and not is_above:
             continue  # A row of the cover looks like the sum that it quotes.
-        if lean > (8 if row.is_peer else 6) and not row.is_charge:
+        if lean > (8 if row.is_peer else 6) and (not row.is_charge or row.entry.hint.has_a_word_for_sum):
             row.as_item = max(row.as_item, lean)
             is_changed = is_changed or is_item
             if is_above:

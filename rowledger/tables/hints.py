@@ -86,7 +86,7 @@ def hint_of(label: str) -> Hint:
     is_sure = not tokens.sub("", words).strip()
     if kind in SUMS and not is_sure:
         # No product is called a subtotal, whatever else the label says.
-        is_sure = "SUBTOTAL" in groups or bool(re.search(r"(合計|\s計)\W*$", label))
+        is_sure = "SUBTOTAL" in groups or bool(re.search(r"(合計|\s計)\W*(\d+\D{1,3})?$", label))
     if kind is Kind.TAX and not is_sure:
         is_sure = bool(_NOTED_TAX.fullmatch(label)) and not names_expenses(label)
     noted = _NOTED.fullmatch(label) if not is_sure else None

@@ -20,7 +20,7 @@ from rowledger.tables.rates import assign_rates
 from rowledger.tables.rows import Reading, Role, Row
 from rowledger.tables.search import Clues, mark_sums
 from rowledger.tables.sheets import find_sheets
-from rowledger.tables.strays import Strays, gap_fillers, listed_references
+from rowledger.tables.strays import Strays, gap_fillers, listed_references, realigned
 from rowledger.tables.trees import apply_tree
 
 EARLIER_INVOICES = 2
@@ -132,7 +132,9 @@ def understand(
     entries = _read_entries(invoice, notation, billed)
     for entry in entries if sight or _is_of_a_document(invoice) else ():
         entry.mended = None
-    for entry in entries:
+    for entry in entries if strays else ():
+        if amount := strays.get(entry.key):
+            entries[entry.position] = entry = realigned(entry, amount, entries, notation)
         if entry.key in strays:
             entry.amount, entry.hint, entry.is_billed = strays[entry.key], NO_HINT, True
             entry.role = Role.ITEM if entry.amount else Role.OTHER

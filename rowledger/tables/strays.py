@@ -1,20 +1,23 @@
 """Second readings to try, where rows were left out of the items or let in by mistake. The total decides."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import accumulate, combinations, groupby, pairwise
 
 from rowledger.core.records import RowKey
-from rowledger.tables.cells import Notation, misread_number, read_cell
-from rowledger.tables.entries import Entry
+from rowledger.tables.cells import Cell, Cells, Notation, misread_number, read_cell
+from rowledger.tables.entries import Entry, read_billed
 from rowledger.tables.hints import Kind
 from rowledger.tables.rows import Role
+from rowledger.tables.sheets import Printed
 
 Strays = Mapping[RowKey, Decimal | None]
 """Rows that are items of these amounts. None is for a row that is no item."""
 
 _LONGEST_SECTION = 40
 _MOST_SUMS = 6
+_LONGEST_CELL = 120
 
 
 def listed_references(entries: Sequence[Entry]) -> Strays:
@@ -45,6 +48,35 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
     yield _converted(entries, missing, notation.unit)
     yield _progress(entries)
     yield _sums_by_kind(entries)
+
+
+def realigned(entry: Entry, amount: Decimal, entries: Sequence[Entry], notation: Notation) -> Entry:
+    """The row with two cells that ran together parted again, so that its names and parts are in their columns."""
+    cells, column = entry.cells, entry.columns.amount or 0
+    peers = [each for each in entries if each.columns is entry.columns and each.role is Role.ITEM and each.amount]
+    if not peers or cells[column].number is not None:
+        return entry
+    model = max(peers, key=lambda each: (len(each.filled), -abs(each.position - entry.position))).cells
+    tries = []
+    for at, cell in enumerate(cells[: column + 1]):
+        for gap in re.finditer(" ", cell.text[:_LONGEST_CELL]):
+            left, right = (read_cell(text, notation) for text in (cell.text[: gap.start()], cell.text[gap.end() :]))
+            tries += [(*cells[:at], left, right, *cells[at + 1 : -1])] if not cells[-1].text else []
+            tries += [(*cells[:at], left, right, *cells[at + 2 :])] if at < column and not cells[at + 1].text else []
+            tries += [(*cells[: at - 1], left, right, *cells[at + 1 :])] if at and not cells[at - 1].text else []
+
+    def likeness(tried: Cells) -> int:
+        return sum(_form(one) == _form(other) for one, other in zip(tried, model, strict=True))
+
+    if not (fitting := [each for each in tries if each[column].number == amount]):
+        return entry
+    mended = read_billed(Printed(entry.key, max(fitting, key=likeness)), entry.columns, notation)
+    mended.position, mended.mended = entry.position, None
+    return mended
+
+
+def _form(cell: Cell) -> tuple[bool, bool]:
+    return cell.number is None, any(map(str.isdigit, cell.text))
 
 
 def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:

@@ -1,5 +1,6 @@
 """The amounts that a hypothesis has added so far, and the ways in which one more row can join them or stand aside."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -11,6 +12,7 @@ from rowledger.tables.levels import may_stand_over
 from rowledger.tables.rows import Role
 from rowledger.tax.amounts import HIGHEST_RATE_PCT
 
+_ACRONYM = re.compile(r"\b[A-Z]{3,4}\b")
 _HIGHEST_SHARE = float(HIGHEST_RATE_PCT) / 100
 _NET_ROLES = frozenset({Role.ITEM, Role.SUBTOTAL, Role.TOTAL, Role.OTHER})
 _LOST = Role.OTHER
@@ -280,7 +282,9 @@ def _tax_prior(
     elif hint.is_sure or is_named or row.is_charge or not is_placed or (hint.names_a_sum and not has_pair):
         return NEVER
     elif rate is not None:
-        prior = -0.4 if closed or has_pair or (is_share and not has_words) else 1.5
+        # Most taxes go by their initials.
+        is_acronym = bool(_ACRONYM.search(row.entry.label)) and not row.entry.label.isupper()
+        prior = -0.4 if closed or has_pair or (is_share and (is_acronym or not has_words)) else 1.5
     elif (has_words and not closed) or not ((closed and closed.row.as_sum <= 3.5) or _is_summed(row, top, closed)):
         return NEVER
     else:
@@ -345,9 +349,10 @@ def _as_remark(row: Priced, top: Term, closed: Closed | None, aside: int, digits
 
 
 def _are_bases(one: Priced, other: Priced, top: Term) -> bool:
-    """Whether two rows share out the items' sum by how it is taxed. One may be in unknown words, if the sum follows."""
+    """Whether two rows share out the items' sum by how it is taxed. A rate or their sum vouches for unknown words."""
     if one.value + other.value != top.net or other.is_break:
         return False
     bases = [row.entry.hint for row in (one, other) if row.entry.hint.kind is Kind.BASE]
     is_summed = other.below is not None and other.below.value == top.net
-    return bool(bases) and (is_summed or sum(hint.is_sure for hint in bases) == 2)
+    has_rate = bool(one.rate) and one.entry.hint.kind is Kind.BASE and one.entry.hint.is_sure
+    return bool(bases) and (is_summed or has_rate or sum(hint.is_sure for hint in bases) == 2)
