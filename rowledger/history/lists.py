@@ -233,12 +233,12 @@ def _whole_forms(cell: str) -> tuple[str, ...]:
 
 
 def _part_forms(cell: str) -> set[str]:
-    """A word of a longer key, a surname with an initial, or the last four digits of a long number."""
+    """A word of a longer key, a surname with an initial, or the last four digits of a number or a plate."""
     tokens = _tokens(cell)
     forms = {token for token in tokens if len(token) >= (2 if _UNSPACED.search(token) else 3 + token.isdigit())}
     if len(tokens) == 2 and "".join(tokens).isalpha():
         forms |= {one[0] + other for one, other in (tokens, tokens[::-1])} | {tokens[1] + tokens[0][0]}
-    if (joined := "".join(tokens))[-6:].isdigit() and len(joined) > 5:
+    if (joined := "".join(tokens))[-4:].isdigit() and len(joined) > 5:
         forms.add(joined[-4:])
     return {form for form in forms if _is_telling(form) and form != joined}
 

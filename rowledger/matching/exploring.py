@@ -32,7 +32,8 @@ def explore(plain: Attempt, fixed: Fixed, *, is_quick: bool, will_learn: bool) -
     if proposals and _is_promising(proposals[0]):
         attempts.append(Attempt(verifier, prior, proposals.pop(0).plan, fixed).run(is_quick=True))
     # Whole rows are always a rival, but they get no long search where another way is the vendor's own.
-    is_brief = _is_done(attempts) or prior.ways.get(WHOLE, 0) < 0.2 < prior.ways.get("key", 0)
+    is_shared = prior.ways.get("key", 0) > 0.2 or any(each.plan.log_prior > -0.5 for each in attempts)
+    is_brief = _is_done(attempts) or (is_shared and prior.ways.get(WHOLE, 0) < 0.2)
     attempts.insert(0, plain.run(is_quick=is_quick or is_brief, is_glance=is_glance))
     for proposal in proposals if is_usual or plain.is_complete else _propose(plain):
         if not _is_done(attempts) and (not is_glance or _is_promising(proposal)):
