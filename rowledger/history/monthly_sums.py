@@ -174,7 +174,7 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
         prior = 0.5 * by_size + 0.5 * (has_value.T @ learned) / has_value.sum(0)[:, None]
         tallies = Tallies(values, play, totals, slack, steps, most_worth)
         found = partition(tallies, prior / prior.sum(1)[:, None], least)
-        if found and not _contradicts(found.shares[list(view)], learned):
+        if found and not (len(invoices) == 1 and _contradicts(found.shares[list(view)], learned)):
             best, least = np.split(found.shares[list(view)], starts), found.log_odds
     if best is None:
         return False

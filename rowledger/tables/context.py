@@ -30,10 +30,11 @@ def add_context(entries: list[Entry], titles: Mapping[int, str]) -> None:
         if items:
             notes |= (own := _trailing_notes(sheet))
             skipped = set(own.values())
-            _sort_text_rows([entry for entry in sheet if entry not in skipped], texts)
+            quoted = {entry.label for entry in entries[: sheet[0].position] if entry.amount}
+            _sort_text_rows([entry for entry in sheet if entry not in skipped], texts, quoted)
             loose |= (trailing := _trailing_charges(items))
             _fill_from_above(items, texts, trailing)
-            extras |= _extras(items, texts)
+            extras |= _extras(items)
         names = [columns.name_of(i) for i in columns.describing]
         for entry, row in texts.items():
             entry.fields = tuple([pair for pair in zip(names, row, strict=True) if pair[1]])
@@ -121,8 +122,11 @@ def _add_names_of_sums(entries: list[Entry]) -> None:
                     item.heading = name_in_sum(_text(entry))
 
 
-def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]]) -> None:
-    """A row with text and no amount is a heading, a note, or part of the item above or below it."""
+def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]], quoted: set[str]) -> None:
+    """A row with text and no amount is a heading, a note, or part of the item above or below it.
+
+    `quoted` are the labels of the rows before this sheet, such as a cover's, which name its sections.
+    """
     rows = [e for e in sheet if (e.label and e.role not in (Role.HEADER, Role.CARRY) and "PAGE" not in e.hint.groups)
             or e.role is Role.ITEM]  # fmt: skip
     wordy = [i for i, e in enumerate(rows) if e.role is Role.OTHER and e.amount is None and not NOTE.match(e.label)]
@@ -133,7 +137,6 @@ def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]]) -> None:
                         and not NOTE.match(b.label) for a, b in pairwise(rows))  # fmt: skip
     openers = {e.covers.start for e in sheet if e.role is Role.SUBTOTAL and not e.hint.is_of_a_page and e.covers}
     model: Entry | None = None
-    first_headings: list[Entry] = []
     owner: Entry | None = None
     for i in wordy:
         entry = rows[i]
@@ -142,13 +145,17 @@ def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]]) -> None:
         if below and below.role is Role.ITEM and _is_first_half(entry, below):
             texts[below] = [_joined(a, b) for a, b in zip(texts[entry], texts[below], strict=True)]
             owner = None
-        elif entry.label.startswith(_OPENERS) or owner is None or (below and below.position in openers):
+        elif (
+            entry.label.startswith(_OPENERS)
+            or entry.label in quoted
+            or owner is None
+            or (below and below.position in openers)
+        ):
             if below and (below.role in (Role.ITEM, Role.SUBTOTAL) or below.amount is None):
                 entry.role = Role.HEADING
                 model = model or entry
-                first_headings += [entry] * (len(first_headings) < 2)
         elif _is_heading(entry, owner, below, None if has_subtotals else model, lengths, widest) or (
-            below and any(_is_like(entry, each) for each in first_headings)
+            model and below and _is_like(entry, model)
         ):
             entry.role = Role.HEADING
         else:
@@ -235,9 +242,9 @@ def _fill_from_above(items: list[Entry], texts: dict[Entry, list[str]], trailing
             above = texts[item][slot] or above
 
 
-def _extras(items: list[Entry], texts: dict[Entry, list[str]]) -> dict[Entry, Entry]:
+def _extras(items: list[Entry]) -> dict[Entry, Entry]:
     """Each row that has only a name, as waiting time or a surcharge does, and the fuller row that it stands under."""
-    sizes = [sum(map(bool, texts[item])) for item in items]
+    sizes = [len(item.filled.intersection(item.columns.describing)) for item in items]
     if 2 * sum(size > 2 for size in sizes) < len(items):
         return {}
     last = max(at for at, size in enumerate(sizes) if size > 2)
@@ -249,7 +256,7 @@ def _extras(items: list[Entry], texts: dict[Entry, list[str]]) -> dict[Entry, En
         elif item.position > above.position + 1 and item.key.table_idx == above.key.table_idx:
             owner = None
         # At the end of the list, a charge is on all of it, unless the same one has stood among the rows.
-        elif owner and item.label in inner and sum(bool(item.cells[i].text) for i in item.columns.describing) == 1:
+        elif owner and item.label in inner and size == 1:
             found[item] = owner
     return found
 

@@ -128,3 +128,9 @@ def test_a_list_still_holds_after_a_department_on_it_has_been_replaced():
     labels = label_tenant([*year[:3], *map(renamed, year[3:])], lists=[ROSTER])
     assert [teams_of(result) for result in labels.labelled[:3]] == ["XYXYXY"] * 3
     assert {link.row_idx for link in labels.labelled[-1].lines[1].links} == {1, 3, 5}
+
+
+def test_a_plate_is_found_by_its_last_four_digits():
+    cars = listed("cars.csv", "Plate|Team\n大宮 501 の 37-77|X\n大宮 400 あ 66-90|Y")
+    keys = Directory([cars], ["X", "Y"], "department").keys_of(row("66-90 軽油"))
+    assert [entry.label for key in keys for entry in key.entries] == ["Y"]

@@ -306,3 +306,16 @@ def test_all_the_rows_of_one_place_may_be_shared_although_each_names_it():
         currency="JPY",
     )
     assert [set(each) for each in accepted(document)] == [{text for text, _ in rows}] * 2
+
+
+def test_a_surcharge_is_spread_over_rows_that_are_cut_by_their_columns():
+    def cut(text, *amounts):
+        parts = tuple(Part(name, Decimal(each)) for name, each in zip(("North", "South"), amounts, strict=True))
+        return text, sum(part.amount for part in parts), {"parts": parts}
+
+    rows = [cut("Sheets", "391.22", "280.86"), cut("Towels", "356.16", "223.72"), cut("Gowns", "444.88", "320.26")]
+    document = book([*rows, ("Energy 2.5%", "50.43", ADJUSTMENT)], [("Wash", "N", "1222.07"), ("Wash", "S", "845.46")])
+    assert accepted(document) == [
+        {"Sheets": "391.22", "Towels": "356.16", "Gowns": "444.88", "Energy 2.5%": "29.81"},
+        {"Sheets": "280.86", "Towels": "223.72", "Gowns": "320.26", "Energy 2.5%": "20.62"},
+    ]

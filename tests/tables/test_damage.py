@@ -143,3 +143,53 @@ def test_counts_by_place_may_stand_before_their_price(read):
 def test_brackets_around_a_whole_row_of_included_tax_are_no_minus(read):
     reading = read("水道料金|338,117円\n（うち消費税）|(30,737円)\n合計|338,117円")
     assert [row.amount for row in reading.rows if row.role is Role.TAX] == [30_737]
+
+
+def test_a_row_that_the_cover_names_opens_a_section(read):
+    reading = read(
+        """
+        Mobil|406,27
+        Fasta tjänster|1895,00
+        Att betala|2301,27
+
+        ^Tjänst|Belopp
+        070-174 06 10 Alva|
+        Mobil 20 GB|399,00
+        Samtal|7,27
+        Fasta tjänster|
+        Fiber|1895,00
+        """,
+        "SEK",
+    )
+    assert items(reading)[-1].heading.endswith("Fasta tjänster")
+
+
+def test_a_row_whose_cells_ran_together_gets_its_names_and_parts_back(read):
+    reading = read(
+        """
+        ^No|整理番号|権利者|特許料|手数料|合計
+        1|TE10-292|東栄電子|100,800|2,500|103,300
+        2|KS08-248|光伸精機|87,000|2,500|89,500
+        3 MK09-250|三倉化成|77,800|2,500|80,300|
+        4|HG10-217|浜岡技研|105,400|2,500|107,900
+        5|TE12-220|東栄電子|32,400|2,500|34,900
+        |合計||403,400|12,500|415,900
+        """
+    )
+    row = items(reading)[2]
+    assert (dict(row.fields)["権利者"], row.parts) == ("三倉化成", (("特許料", 77_800), ("手数料", 2500)))
+
+
+def test_an_extra_charge_is_for_the_row_above_it_and_a_closing_one_is_not(read):
+    reading = read(
+        """
+        ^発送日|送り状No|お届け先|便|運賃
+        8/1|A-562|市川|冷凍|15,000
+        ||待機料||3,000
+        8/1|A-566|厚木|冷凍|19,920
+        8/2|A-571|浜松|冷蔵|15,280
+        8/2|A-580|市川|冷蔵|12,300
+        ||燃料調整||2,290
+        """
+    )
+    assert [row.heading for row in items(reading) if row.amount < 5000] == ["市川", ""]
