@@ -50,7 +50,8 @@ def _arm(log):
     def write_point(_, name, /, **parameters):
         name = name.partition(".")[0] if " FROM state." in name else name  # One table of a draft stands for all.
         is_write = any(word in database.sql(name) for word in ("DELETE", "INSERT", "CREATE TABLE internal"))
-        return is_write and f"{name} {parameters.get('tenant_id', '')} {parameters.get('number', '')}"
+        batches = (f"{each['tenant_id']} {each['number']}" for each in parameters.get("done", ()))
+        return is_write and " ".join([name, *batches])
 
     die_after(database.Database, "execute", write_point)
     die_after(database.Database, "insert", lambda _, inserts: " ".join(sorted(inserts.tables)))

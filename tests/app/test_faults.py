@@ -24,7 +24,7 @@ def test_kill_9_at_every_step_leaves_a_whole_release_and_the_same_labels(folder,
     label(folder, new)
     subprocess.run([*FAULTS, "kill_at_every_step", folder, store, old, new], cwd=ROOT, check=True)
     kills = (tmp_path / "kills.txt").read_text()
-    assert all(point in kills for point in ("number = $number a 1", "back_tested", "symlink", "rename to 2"))
+    assert all(point in kills for point in ("finish_batches a 1", "back_tested", "symlink", "rename to 2"))
     assert Store(store).release().content_fingerprint == Store(new).release().content_fingerprint
 
 
