@@ -142,8 +142,8 @@ class Parameters:
     """That what seems lost is one row of this line, and not several of others or a misreading."""
     second_print: float = 0.97
     """That a tax which is printed twice is linked at the place that a bookkeeper would name."""
-    rate_drift: float = 0.1
-    """How far an exchange rate may be from the median of the nearest others, and still be like them."""
+    rate_drift: tuple[float, float] = (0.04, 0.1)
+    """The least and the most that an exchange rate may be from the median of the nearest others, and be like them."""
 
     # unbooked, unexplained_j and order.
     unbooked: float = 0.002

@@ -95,7 +95,7 @@ class Verdict:
             return 1.0
         rate = float(verifier.ratios.exchange_rates[0])
         others = best.prior.exchange_rates[:_NEAREST_RATES]
-        is_usual = others and abs(rate / median(others) - 1) < verifier.parameters.rate_drift
+        is_usual = others and abs(rate / median(others) - 1) < _reach(others, *verifier.parameters.rate_drift)
         # Books that convert at quoted rates have none with more digits than a bank quotes.
         is_usual = is_usual and (_is_quoted(rate) or not all(map(_is_quoted, others)))
         return 1.0 if is_usual else verifier.parameters.lone_rate
@@ -293,6 +293,12 @@ class Verdict:
             tuple(Rival(rows=keys, odds=value) for keys, value in ranked[best.line_of[line]] if value >= 0.001)
             for line in range(len(verifier.amounts))
         ]
+
+
+def _reach(rates: Sequence[float], least: float, most: float) -> float:
+    """A currency that has kept still is not expected to jump."""
+    moved = max(rates) / min(rates) - 1 if len(rates) > 2 else most
+    return min(max(2 * moved, least), most)
 
 
 def _is_quoted(rate: float) -> bool:

@@ -319,3 +319,12 @@ def test_a_surcharge_is_spread_over_rows_that_are_cut_by_their_columns():
         {"Sheets": "391.22", "Towels": "356.16", "Gowns": "444.88", "Energy 2.5%": "29.81"},
         {"Sheets": "280.86", "Towels": "223.72", "Gowns": "320.26", "Energy 2.5%": "20.62"},
     ]
+
+
+def test_a_rate_may_move_only_a_little_where_the_others_have_kept_still():
+    def bill(name, rupees):
+        return book([("Seats", "4938.00")], [("Software", "A", rupees)], currency="USD", booked_in="INR", name=name)
+
+    still = [bill("b", "414485.84"), bill("c", "411518.11"), bill("d", "415241.36")]
+    assert accepted(bill("a", "419793.21"), *still) == [{"Seats": None}]
+    assert accepted(bill("a", "382517.29"), *still) == [{}]
