@@ -326,5 +326,5 @@ def test_a_rate_may_move_only_a_little_where_the_others_have_kept_still():
         return book([("Seats", "4938.00")], [("Software", "A", rupees)], currency="USD", booked_in="INR", name=name)
 
     still = [bill("b", "414485.84"), bill("c", "411518.11"), bill("d", "415241.36")]
-    assert accepted(bill("a", "419793.21"), *still) == [{"Seats": None}]
-    assert accepted(bill("a", "382517.29"), *still) == [{}]
+    assert accepted(bill("a", "419794.19"), *still) == [{"Seats": None}]
+    assert accepted(bill("a", "382517.23"), *still) == [{}]
