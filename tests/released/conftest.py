@@ -12,7 +12,9 @@ def unpack(tmp_path_factory):
     def copy():
         root = tmp_path_factory.mktemp("released")
         with tarfile.open(ARCHIVE) as archive:
-            archive.extractall(root, filter="data")
+            # Debian 12 has Python 3.11.2, whose extractall takes no filter.
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(root)
         return root / "store"
 
     return copy
