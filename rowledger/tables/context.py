@@ -46,8 +46,9 @@ def add_context(entries: list[Entry], titles: Mapping[int, str]) -> None:
     for extra, owner in extras.items():
         extra.fields = tuple((dict(owner.fields) | dict(extra.fields)).items())
         # Where its name stands in the place of its owner's, that would be lost.
-        main = dict(owner.fields).get(extra.columns.name_of(extra.columns.main or 0), "")
-        extra.heading = extra.heading or (main if not extra.columns.kinds[extra.columns.main or 0] else "")
+        main = extra.columns.main or 0
+        if not extra.heading and not extra.columns.kinds[main]:
+            extra.heading = dict(owner.fields).get(extra.columns.name_of(main), "")
 
 
 def _lead(entry: Entry) -> str:

@@ -53,8 +53,10 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
 def realigned(entry: Entry, amount: Decimal, entries: Sequence[Entry], notation: Notation) -> Entry:
     """The row with two cells that ran together parted again, so that its names and parts are in their columns."""
     cells, column = entry.cells, entry.columns.amount or 0
+    if cells[column].number is not None:
+        return entry
     peers = [each for each in entries if each.columns is entry.columns and each.role is Role.ITEM and each.amount]
-    if not peers or cells[column].number is not None:
+    if not peers:
         return entry
     model = max(peers, key=lambda each: (len(each.filled), -abs(each.position - entry.position))).cells
     tries = []
