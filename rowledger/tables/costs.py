@@ -46,6 +46,8 @@ class Priced:
     is_included: bool = False
     """It says that it is part of the row above."""
     may_be_negative: bool = False
+    is_major: bool = False
+    """It is over half of the invoice's largest figure."""
     as_item: float = 0.0
     as_sum: float = NEVER
     as_parent: float = NEVER
@@ -104,6 +106,9 @@ def price_rows(entries: Sequence[Entry], unit: Decimal, *, is_recognised: bool) 
             row.above, rows[-1].below = rows[-1], row
         rows.append(row)
         is_break = False
+    largest = max((abs(row.value) for row in rows), default=0)
+    for row in rows:
+        row.is_major = 2 * abs(row.value) > largest
     _mark_peers(rows)
     _discount_repeats(rows)
     for _, table in groupby(rows, key=lambda row: row.entry.key.table_idx):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from rowledger.tables.entries import Entry
-from rowledger.tables.hints import Kind, letters
+from rowledger.tables.hints import Kind, hint_of, letters
 from rowledger.tables.rows import Role
 
 _MOST_COVERS = 12
@@ -204,8 +204,7 @@ def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> _Match | 
         return _Match(titled, detail, len(items), False) if under_headings else None
 
     def is_coarser(chosen: list[Entry]) -> bool:
-        mine = len(chosen), len(rows[0].cells), rows[0].position
-        return bool(chosen) and mine < (len(items), len(items[0].cells), items[0].position)
+        return bool(chosen) and (len(chosen), *_fineness(rows[0])) < (len(items), *_fineness(items[0]))
 
     named = [row for row in rows if names[row]]
     for chosen in (rows, matched, named, proven, _all_but_a_few(rows, total, proven)):
@@ -227,6 +226,14 @@ def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> _Match | 
     if is_near and (is_closed or cover.closure) and len(items) > len(chosen) * (1 if is_closed and share > 0 else 3):
         return _Match(chosen, detail, 0.6 * len(items) * (1 - abs(share)), False)
     return None
+
+
+def _fineness(row: Entry) -> tuple[bool, int, int]:
+    """Of two prints of an amount, the item says what is billed, has more cells, and comes later."""
+    columns = row.columns
+    is_due = columns.amount is not None and "PAYABLE" in hint_of(columns.name_of(columns.amount)).groups
+    is_form = columns.has_one_row and (not letters(row.label) or (is_due and "item" not in columns.kinds))
+    return not is_form, len(row.cells), row.position
 
 
 def _groups(detail: list[_Part], items: list[Entry]) -> _Groups:

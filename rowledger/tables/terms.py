@@ -275,6 +275,8 @@ def _tax_prior(
     is_placed = row.is_in_foot and row.value and (is_small or has_pair)
     if hint.is_sure and (hint.kind is Kind.TAX or (hint.kind is Kind.BASE and has_pair)):
         prior = 0.0
+    elif row.is_major and not has_pair:
+        return NEVER
     elif hint.kind is Kind.TAX:
         is_last = closed is not None or (row.is_in_foot and rate is not None)
         # "Taxes and fees" is booked as a cost, unless a rate shows that it is all tax.
