@@ -24,6 +24,7 @@ _MARKER = re.compile(
 )
 _MISREAD_END = re.compile(r"[.,]\d\d[A-Z]$")
 _LOOKALIKES = str.maketrans("OolISB", "001158")
+_LOST_MARK = re.compile(r"(?<=\d) (?=\d\d$)")
 _DIGIT = re.compile(r"\d")
 _WRAPPED = re.compile(r"-?\d{1,3}\s*\n\d{3}[.,]\d\d\D*")
 """One number, broken at the space between its thousands."""
@@ -128,9 +129,12 @@ def _fused(cell: Cell, raw: str, notation: Notation) -> Cell:
 
 
 def misread_number(text: str, notation: Notation) -> Decimal | None:
-    """The number that the text is if one letter was a digit."""
+    """The number that the text is if a few letters were digits, or if it has lost its decimal mark."""
     mended = text.translate(_LOOKALIKES)
-    return read_cell(mended, notation).number if sum(map(str.__ne__, text, mended)) == 1 < len(text) else None
+    if notation.decimals == 2:
+        mended = _LOST_MARK.sub(notation.decimal_mark or ".", mended)
+    is_near = 0 < sum(map(str.__ne__, text, mended)) <= len(_DIGIT.findall(text))
+    return read_cell(mended, notation).number if is_near else None
 
 
 def split_marker(text: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import combinations, pairwise, permutations
 
 from rowledger.tables.across import find_factors, find_parts, is_product, percentage_in
-from rowledger.tables.cells import Cell, Cells, Notation
+from rowledger.tables.cells import Cell, Cells, Notation, misread_number
 from rowledger.tables.hints import Kind, column_kind, column_says_tax_included, hint_of, names_expenses, names_untaxed
 from rowledger.tables.sheets import Sheet
 from rowledger.tax.amounts import (
@@ -22,6 +22,8 @@ _SAMPLE = 16
 _WIDEST = 8
 """Numeric columns, from the right, among which relations are looked for."""
 _CENTS = re.compile(r"\d{2,}[.,]\d\d$|[$£€¥]|\d,\d{3}")
+_DAY = re.compile(r"0\d\.\d\d")
+"""Such as 03.04. No amount has a leading zero."""
 _NAME_SCORES = {"amount": 3.0, "": 0.0, "item": -1.0, "credit": -1.0, "tax": -2.0, "discount": -2.0, "price": -1.0}
 _NEVER_AMOUNTS = frozenset({"account", "ordinal", "quantity", "unit", "rate", "code", "date"})
 _NOT_DESCRIBING = frozenset({"ordinal", "quantity", "unit", "price", "rate", "tax", "balance", "credit", "discount"})
@@ -116,6 +118,12 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
             _find_addends(columns, plain, rows, candidates, printed)
         if not columns.parts and not columns.addends:
             _find_inner_parts(columns, sample, candidates)
+    elif len(sheet.rows) == 1 and sheet.names and "account" not in columns.kinds:
+        # The only amount may be misread.
+        cells = enumerate(sheet.rows[0].cells)
+        columns.amount = max(
+            (i for i, c in cells if columns.kinds[i] in ("", "amount") and _is_misread(c, notation)), default=None
+        )
     _find_describing(columns, body or [row.cells for row in sheet.rows], numeric)
     return columns
 
@@ -132,6 +140,10 @@ def _kind(name: str, cells: list[Cell]) -> str:
 
 def _is_numeric(rows: list[Cells], column: int) -> bool:
     return _mostly(row[column].number is not None for row in rows if row[column].text.strip("-–—/"))
+
+
+def _is_misread(cell: Cell, notation: Notation) -> bool:
+    return cell.number is None and not cell.text.isalnum() and misread_number(cell.text, notation) is not None
 
 
 def _mostly(tests: Iterable[bool]) -> bool:
@@ -222,6 +234,8 @@ def _score(
         score += 1
     elif len(values) > 1 and len({len(str(value)) for value in values}) == 1 and values[0] > 999:
         score -= 1  # Bare digits of one length: a code.
+    if any(_DAY.fullmatch(row[column].text) for row in body[:_SAMPLE]):
+        score -= 4
     others = [i for i in figures if i != column and columns.kinds[i] != "quantity"]
     # What is left after withholding is paid, but it is not what is billed.
     others = [i for i in others if hint_of(columns.names[i]).kind is not Kind.WITHHOLDING]
@@ -266,7 +280,8 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
             return
     for net, tax, gross in permutations(money, 3):
         adds_up = columns.amount in (net, gross, tax) and _share(rows, (net, tax, gross), _adds_tax) > 0.6
-        if adds_up and (kinds[tax] == "tax" or _has_round_rates(rows, net, tax, unit)):
+        may_be_gross = adds_up and column_says_tax_included(columns.names[gross]) is not False
+        if adds_up and (kinds[tax] == "tax" or (may_be_gross and _has_round_rates(rows, net, tax, unit))):
             columns.amount, columns.tax, columns.gross = net, tax, gross
             return
     for net, gross in permutations(money, 2):

@@ -320,12 +320,14 @@ def _unbalanced(
     totals = [each for each in (_last_total(figures, sums, stated_total), *apart) if each is not None]
     total = min(totals, key=lambda each: abs(each - net - (0 if says_included else tax)), default=None)
     printed = {entry.value for entry in sums}
+    taxes = [entry for entry in figures if entry.role is Role.TAX]
     if total is None or total == net:
         lost = _ZERO if total else _lost(figures)
         return Totals(net + lost if says_included else net + lost + tax, tax, bool(says_included), lost)
-    if says_included:
+    # Whatever the header says, items that exceed the total without its tax must hold some of it.
+    if says_included or (total - tax < net < total and all("INCLUDED" in row.hint.groups for row in taxes)):
         return Totals(total, tax, True, total - net)
-    last_tax = max(entry.position for entry in figures if entry.role is Role.TAX)
+    last_tax = taxes[-1].position
     if total - tax not in printed and sums and sums[-1].position < last_tax and sums[-1].hint.kind is Kind.SUBTOTAL:
         return Totals(total + tax, tax, False, total - net)
     return Totals(total, tax, False, _ZERO if net in printed and total - tax not in printed else total - tax - net)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rowledger.core.errors import InputError
 from rowledger.core.money import currency_decimals, local_symbol
 from rowledger.core.records import Invoice, JournalLine, RowKey
+from rowledger.tables.blocks import name_by_arithmetic
 from rowledger.tables.cells import Notation, find_notation
 from rowledger.tables.columns import Columns, find_columns
 from rowledger.tables.context import add_context
@@ -20,7 +21,7 @@ from rowledger.tables.rates import assign_rates
 from rowledger.tables.rows import Reading, Role, Row
 from rowledger.tables.search import Clues, mark_sums
 from rowledger.tables.sheets import find_sheets
-from rowledger.tables.strays import Strays, gap_fillers, listed_references, realigned
+from rowledger.tables.strays import Strays, gap_fillers, listed_references, misread_amounts, realigned
 from rowledger.tables.trees import apply_tree
 
 EARLIER_INVOICES = 2
@@ -69,6 +70,11 @@ def _read_alone(invoice: Invoice) -> tuple[Reading, Retry]:
             return again, retry
     if _is_of_a_document(invoice):
         return first.reading, Retry({})
+    # A cover's row may have taken the place of the list whose amount is misread, and then nothing is missing.
+    if not first.reading.missing and (retry := Retry(misread_amounts(first.entries, first.notation))).strays:
+        again = understand(invoice, None, retry=retry).reading
+        if again.total is not None and _is_better(again, first.reading, retry):
+            return again, retry
     best = _mended(invoice, first, Retry({}), _MOST_MENDS)
     others = next((entry.columns.other_amounts for entry in first.entries if entry.columns.other_amounts), ())
     for billed in others[:_MOST_OTHER_AMOUNTS] if _is_far_off(best[0]) else ():
@@ -138,6 +144,7 @@ def understand(
         if entry.key in strays:
             entry.amount, entry.hint, entry.is_billed = strays[entry.key], NO_HINT, True
             entry.role = Role.ITEM if entry.amount else Role.OTHER
+    name_by_arithmetic(entries, notation.unit)
     ancestors = apply_tree(entries, invoice.tree)
     sums = frozenset(filter(None, (invoice.total, booked)))
     is_recognised = bool(sight.recognised) if sight else invoice.is_recognised

@@ -247,6 +247,8 @@ class _Search:
                 slip = NEVER if term is top else slip
                 cost = min(slip, 2 + row.digits if is_of_a_page else lost)
                 options.append((cost, term, 0 if is_of_a_page else value - found))
+                if row.entry.hint.kind is Kind.CARRY and not term.depth and term is not top:
+                    options.append((cost - 0.1, term, value - found))  # The later carries have the gap too.
                 if not is_of_a_page and (slip < NEVER or is_recognised):
                     options.append((cost + 0.2, term, 0))
             start = start.before if count < _NEAR_STARTS or (is_possible and row.as_sum <= 3.5) else start.of_list

@@ -31,11 +31,26 @@ def listed_references(entries: Sequence[Entry]) -> Strays:
     }
 
 
+def misread_amounts(entries: Sequence[Entry], notation: Notation) -> Strays:
+    """The rows whose amount has letters for digits, or has lost its decimal mark."""
+    return {
+        entry.key: number
+        for entry in entries
+        if entry.amount is None and entry.role is not Role.HEADER and not entry.hint.is_sure
+        if entry.columns.amount is not None and (text := entry.cells[entry.columns.amount].text)
+        if (number := misread_number(text, notation))
+    }
+
+
 def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) -> Iterator[Strays]:
     """For an invoice whose items miss its total, the likeliest first."""
-    rows = (entry for entry in entries if not entry.hint.has_a_word_for_sum)
+    rows = [e for e in entries if not e.hint.has_a_word_for_sum or (e.quantity is not None and not e.hint.is_sure)]
     damaged = {entry.key: amount for entry in rows if (amount := _damaged_amount(entry, notation))}
     doubtful = {e.key: e.value for e in entries if e.role in (Role.SUBTOTAL, Role.SUMMARY) and not e.hint.is_sure}
+    # A bare number after a name may be a code, so only a gap of just that size vouches for it.
+    for entry in rows:
+        if entry.amount is None and entry.columns.amount is not None and len(entry.filled) == 1 and entry.label:
+            doubtful[entry.key] = read_cell(entry.label.split()[-1], notation).number or Decimal(0)
     fitting: dict[RowKey, Decimal] = {}
     for gap, covers in [*((e.gap, e.covers) for e in entries if e.gap), (missing, range(len(entries)))]:
         keys = [e.key for e in entries[covers.start : covers.stop] if damaged.get(e.key, doubtful.get(e.key)) == gap]
@@ -82,7 +97,7 @@ def _form(cell: Cell) -> tuple[bool, bool]:
 
 
 def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
-    """One that has a letter for a digit, that ran into its neighbour, or that slipped to either side."""
+    """One that is misread, that ran into its neighbours, or that slipped to either side."""
     column = entry.columns.amount
     if column is None or entry.amount is not None or entry.role not in (Role.OTHER, Role.HEADING) or not entry.label:
         return None
@@ -94,15 +109,31 @@ def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
     # Where two cells ran together, all those after them stand one column to the left.
     if text and (entry.cells[-1].text or (any(map(str.isdigit, text)) and "%" not in text)):
         return None
+    if len(entry.filled) == 1 and min(entry.filled) < column:
+        return _fused_amount(entry, notation)
     beside = [cell for cell in entry.cells[max(column - 1, 0) : column + 2 * (not text)] if cell.text]
-    if not beside:
+    for cell in reversed(beside):
+        last = cell.text.split()[-1]
+        # A heading may end in a code.
+        if last.isdigit() and len(entry.filled) == 1:
+            return None
+        if number := read_cell(last, notation).number or cell.number:
+            return number
+    return None
+
+
+def _fused_amount(entry: Entry, notation: Notation) -> Decimal | None:
+    """Of a row that is all in one cell: its last figure, or the one before those of its tax."""
+    columns = entry.columns
+    words = entry.cells[min(entry.filled)].text.split()
+    figures = [cell for word in words[-len(entry.cells) :] if (cell := read_cell(word, notation)).number is not None]
+    later = sum(i is not None and i > (columns.amount or 0) for i in (columns.tax, *columns.more_taxes, columns.gross))
+    if len(figures) <= later:
         return None
-    last = beside[-1].text.split()[-1]
+    found = figures[-1 - later]
     # A heading may end in a code.
-    if last.isdigit() and len(entry.filled) == 1:
-        return None
-    number = read_cell(last, notation).number
-    return beside[-1].number if number is None else number
+    is_code = found.text.isdigit() and (len(figures) == 1 or (notation.has_separators and len(found.text) > 3))
+    return None if is_code or not found.number or found.number % notation.unit else found.number
 
 
 def _surplus_item(entries: Sequence[Entry], missing: Decimal) -> Strays:
@@ -120,11 +151,13 @@ def _surplus_item(entries: Sequence[Entry], missing: Decimal) -> Strays:
 
 
 def _surplus_table(entries: Sequence[Entry], missing: Decimal) -> Strays:
-    """The table by which the items exceed the total, as one of meter readings does."""
-    items = (entry for entry in entries if entry.role is Role.ITEM)
+    """The table by which the items exceed the total, as one of meter readings does; or the row that quotes its sum."""
+    items = [entry for entry in entries if entry.role is Role.ITEM]
     tables = (list(own) for _, own in groupby(items, key=lambda entry: entry.columns))
     found = (own for own in tables if len(own) > 1 and sum(entry.value for entry in own) == -missing > 0)
-    return dict.fromkeys(entry.key for entry in next(found, ()))
+    table = next(found, [])
+    quotes = [item for item in items if item.value == -missing and not item.is_priced and item not in table]
+    return dict.fromkeys(entry.key for entry in table and (quotes[:1] or table))
 
 
 def _converted(entries: Sequence[Entry], missing: Decimal, unit: Decimal) -> Strays:

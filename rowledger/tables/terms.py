@@ -313,7 +313,11 @@ def _as_balance(row: Priced, top: Term, is_past_total: bool) -> float:
     """The cost of an earlier balance or a payment, which the amount due takes in but the invoice's total does not."""
     hint = row.entry.hint
     if hint.kind is Kind.BALANCE or (hint.kind is Kind.CARRY and (not top.net or is_past_total)):
-        return -1.0 if hint.is_sure or is_past_total or (row.value < 0 and not row.is_charge) else 2.0
+        if hint.is_sure or is_past_total or (row.value < 0 and not row.is_charge):
+            return -1.0
+        # "Court fees paid" above the subtotal is a cost that is passed on.
+        is_listed = row.below is not None and row.below.entry.hint.kind in (Kind.SUBTOTAL, Kind.BASE)
+        return NEVER if row.is_charge and row.value > 0 and top.role is Role.ITEM and is_listed else 2.0
     if hint.kind is not Kind.NONE or is_charge(row.entry.label.lower().removeprefix("less")):
         return NEVER
     if top.row and row.entry.columns is not top.row.entry.columns and any(row.entry.columns.names):

@@ -18,7 +18,8 @@ SUM = _words("""
 SUM_AMOUNT = _words("de: gesamtsumme gesamtbetrag nl: totaalbedrag")
 GRAND_TOTAL = _words("""
     en: grand_total  de: rechnungsbetrag rechnungssumme rechnungstotal endbetrag endsumme
-    ja: 見積金額 総計 総合計 総額 請求額 請求金額  zh: 买单 总计 價稅合計 价税合计  ko: 총액 청구금액 청구액
+    ja: 見積金額 総計 総合計 総額 請求額 請求金額 請求高  zh: 买单 总计 價稅合計 价税合计
+    ko: 총액 청구금액 청구액
 """)
 TO_PAY = _words("""
     en: to_pay  de: zahlbetrag zu_zahlen  fr: a_payer  it: da_pagare  nl: te_betalen te_voldoen  es: a_pagar
@@ -28,7 +29,8 @@ TO_PAY = _words("""
 DUE = _words("en: due payable de: zahlender")
 NET = _words("""
     en: net  de: netto nettobetrag nettosumme nettowert gesamtnetto warenwert positionssumme  fr: ht  it: imponibile
-    es: neto  sv: nettobelopp  fi: veroton  ja: 税抜 税抜き 税別 本体 本体価格 買上額 買上 売上額  ko: 공급가액
+    es: neto  sv: nettobelopp  fi: veroton  ja: 税抜 税抜き 税別 本体 本体価格 買上額 買上 売上額
+    買上高 売上高 取引額 取引高  ko: 공급가액
 """)
 GROSS = _words("""
     en: gross  de: brutto bruttobetrag bruttosumme  fr: ttc  es: bruto  it: lordo  fi: verollinen  ja: 税込 税込み
@@ -52,7 +54,7 @@ INCLUDED = _words("""
 """)
 EXCLUDED = _words("""
     en: excl ex excluding exclusive before without pre  de: exkl ohne vor  da: ekskl  no: eks  fr: hors
-    it: escluso esclusa  es: sin  nl: exclusief  ja: 抜 抜き 別
+    it: escluso esclusa senza  es: sin  nl: exclusief  ja: 抜 抜き 別
 """)
 WITHHOLDING = _words("""
     en: withholding withheld wht tds cis_deduction  de: quellensteuer bauabzugsteuer  fr: retenue  it: ritenuta
@@ -77,7 +79,7 @@ BALANCE = _words("""
     es: saldo_anterior pagado  nl: openstaand vorig_saldo betaald  sv: betalt
     ja: 預 現計 預り金額 預かり金額 おつり
     預り 預かり 釣 釣り 釣銭 未入金
-    前回 前月 先月 入金 残高 未払 領収済 支払済
+    前回 前月 先月 入金 入金高 残高 未払 領収済 支払済
 """)
 DEPOSIT = _words("""
     en: deposit prepaid prepayment advance advance_payment down_payment retainer  de: anzahlung abschlag

@@ -193,3 +193,16 @@ def test_an_extra_charge_is_for_the_row_above_it_and_a_closing_one_is_not(read):
         """
     )
     assert [row.heading for row in items(reading) if row.amount < 5000] == ["市川", ""]
+
+
+def test_a_row_lost_before_a_page_break_leaves_the_carried_sum_a_carry(read):
+    page = "^Text|Menge|Preis|Betrag\n"
+    first = "".join(f"Lieferung {n}|||\nKabel|{n}|11,37|{n * 1137 // 100},{n * 1137 % 100:02}\n" for n in range(1, 9))
+    rest = "Übertrag|||436,61\nDose|2|7,15|14,30\nSumme netto|||450,91\nMwSt. 19 %|||85,67\nGesamt|||536,58"
+    reading = read(f"{page}{first}Übertrag|||436,61\n\n{page}{rest}", "EUR")
+    assert (len(items(reading)), reading.missing) == (9, Decimal("27.29"))
+
+
+def test_a_list_that_lost_a_row_is_kept_under_a_subtotal_in_unknown_words(read):
+    reading = read("^品名|金額\n砥石|4,300\n鉋|12,800\n鑿|6,150\n\nお品代|25,370\n消費税 10%|2,537\n合計|27,907")
+    assert ([row.amount for row in items(reading)], reading.missing) == ([4300, 12800, 6150], 2120)

@@ -1,0 +1,109 @@
+"""Small tables of totals and of tax, whose own arithmetic names the rows that no known word does."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
+from itertools import combinations, groupby, pairwise
+
+from rowledger.tables.columns import Columns
+from rowledger.tables.entries import Entry, stated_rate
+from rowledger.tables.hints import SUMS, Hint, Kind, letters
+from rowledger.tables.rows import Role
+from rowledger.tax.amounts import tax_on
+
+_LONGEST_BLOCK = 8
+_SUBTOTAL = Hint(Kind.SUBTOTAL, is_sure=True, groups=frozenset({"SUBTOTAL"}))
+_TOTAL = Hint(Kind.TOTAL, is_sure=True, groups=frozenset({"PAYABLE"}))
+_BALANCE = Hint(Kind.BALANCE, is_sure=True, groups=frozenset({"BALANCE"}))
+_UNTAXED = Hint(Kind.BASE, is_sure=True, groups=frozenset({"UNTAXED"}))
+
+
+def name_by_arithmetic(entries: Sequence[Entry], unit: Decimal) -> None:
+    """Give such rows the hint that a known word would have given."""
+    figures = [entry for entry in entries if entry.is_open]
+    tables = (list(own) for _, own in groupby(figures, key=lambda entry: entry.key.table_idx))
+    for block in tables:
+        is_small = len(block) <= _LONGEST_BLOCK and len(block) < len(figures)
+        if is_small and not all(row.hint.is_sure for row in block) and not any(row.is_billed for row in block):
+            _name_untaxed_bases(block)
+            if _says_how_to_pay(block, figures):
+                for row in block:
+                    row.role = Role.OTHER
+            elif len(block) > 1 and all(row.hint.is_sure or len(row.filled) <= 2 for row in block):
+                _name_totals(block, figures, unit)
+
+
+def _name_untaxed_bases(block: list[Entry]) -> None:
+    """In a breakdown by rate, a row with a base and a tax of zero is one more rate."""
+    columns = block[0].columns
+    if model := next((r for r in block if r.hint.is_sure and r.base and r.tax and r.columns is columns), None):
+        numbers = [cell.number for cell in model.cells]
+        base_at, tax_at = numbers.index(model.base), numbers.index(model.tax)
+    elif columns.amount is not None and "tax" in columns.kinds and "item" not in columns.kinds:
+        base_at, tax_at = columns.amount, columns.kinds.index("tax")
+        if len(block) > 1 or len(columns.kinds) > 3 or columns.main != 0 or "TAX" not in block[0].hint.groups:
+            return
+    else:
+        return
+    filled = (model or block[0]).filled
+    unknown = [row for row in block if not row.hint.is_sure]
+    if all(row.columns is columns and row.filled == filled and row.cells[tax_at].number == 0 for row in unknown):
+        for row in unknown:
+            row.hint, row.base, row.tax = _UNTAXED, row.cells[base_at].number, Decimal(0)
+            row.amount, row.gross, row.quantity, row.unit_price = row.tax, None, None, None
+
+
+def _says_how_to_pay(block: list[Entry], figures: list[Entry]) -> bool:
+    """Whether the rows, which name one bank account and no item, come to a total that is printed above them."""
+    columns = block[0].columns
+    if "account" not in columns.kinds or "item" in columns.kinds or any(row.columns is not columns for row in block):
+        return False
+    accounts = {row.cells[columns.kinds.index("account")].text for row in block}
+    above = figures[: figures.index(block[0])]
+    totals = {row.value for row in above if row.hint.is_sure and row.hint.kind is Kind.TOTAL}
+    return len(accounts) == 1 and sum(row.value for row in block) in totals and not all(r.hint.is_sure for r in above)
+
+
+def _name_totals(block: list[Entry], figures: list[Entry], unit: Decimal) -> None:
+    """Two figures that the invoice's tax leads from one to the other are what is billed, and the total."""
+    taxes = [row for row in figures if row.hint.is_sure and row.tax is not None and row.base is not None]
+    taxes = [row for row in block if row.hint.is_sure and row.hint.kind is Kind.TAX] or taxes
+    taxes = taxes or [row for row in figures if row.hint.is_sure and row.hint.kind is Kind.TAX]
+    if not (tax := sum(row.value for row in taxes)):
+        return
+    withheld = sum(abs(row.value) for row in figures if row.hint.kind is Kind.WITHHOLDING)
+    rate = stated_rate(taxes[0]) if len(taxes) == 1 else None
+    free = [row for row in block if row.value and (not row.hint.is_sure or row.hint.kind in SUMS)]
+    for billed, total in combinations(free, 2):
+        is_included = rate and abs(tax_on(total.value, rate, is_included=True) - tax) <= unit
+        if (is_included and billed.value == total.value) or total.value - billed.value in (tax, tax - withheld):
+            total.hint = total.hint if total.hint.is_sure else _TOTAL
+            if not billed.hint.is_sure and _sums_up_a_list(billed, figures, block):
+                billed.hint = _SUBTOTAL
+            _name_a_paid_balance(block[: block.index(billed)], billed)
+            return
+
+
+def _sums_up_a_list(billed: Entry, figures: list[Entry], block: list[Entry]) -> bool:
+    """Whether the rows outside the block come to it, or nearly, as they do if one is lost.
+
+    Under a header it may itself be the only item, and a single row elsewhere its cover.
+    """
+    lists: dict[Columns, list[Decimal]] = defaultdict(list)
+    for row in figures:
+        if not row.hint.is_sure and (row.is_priced or not row.hint.has_a_word_for_sum) and row not in block:
+            lists[row.columns] += [row.value] if letters(row.label) or not row.columns.has_one_row else []
+    is_headed = any(billed.columns.names) and billed.columns not in lists
+    for values in (*lists.values(), [value for own in lists.values() for value in own]):
+        if sum(values) == billed.value and (len(values) > 1 or not is_headed):
+            return True
+        if len(values) > 1 and not is_headed and sum(values) < billed.value < 2 * sum(values):
+            return True
+    return False
+
+
+def _name_a_paid_balance(above: list[Entry], billed: Entry) -> None:
+    """Two equal figures that the total leaves out are the last bill and its payment."""
+    for owed, paid in pairwise(above[:2]):
+        if 0 < owed.value == paid.value != billed.value and not (owed.hint.is_sure or paid.hint.kind in SUMS):
+            owed.hint = paid.hint = _BALANCE
