@@ -1,5 +1,6 @@
-"""Small tables of totals and of tax, whose own arithmetic names the rows that no known word does."""
+"""The totals and the tax, whose own arithmetic names the rows that no known word does."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
@@ -7,11 +8,12 @@ from itertools import combinations, groupby, pairwise
 
 from rowledger.tables.columns import Columns
 from rowledger.tables.entries import Entry, stated_rate
-from rowledger.tables.hints import SUMS, Hint, Kind, letters
+from rowledger.tables.hints import SUMS, Hint, Kind, is_charge, letters
 from rowledger.tables.rows import Role
 from rowledger.tax.amounts import tax_on
 
 _LONGEST_BLOCK = 8
+_IBAN = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}")
 _SUBTOTAL = Hint(Kind.SUBTOTAL, is_sure=True, groups=frozenset({"SUBTOTAL"}))
 _TOTAL = Hint(Kind.TOTAL, is_sure=True, groups=frozenset({"PAYABLE"}))
 _BALANCE = Hint(Kind.BALANCE, is_sure=True, groups=frozenset({"BALANCE"}))
@@ -31,6 +33,9 @@ def name_by_arithmetic(entries: Sequence[Entry], unit: Decimal) -> None:
                     row.role = Role.OTHER
             elif len(block) > 1 and all(row.hint.is_sure or len(row.filled) <= 2 for row in block):
                 _name_totals(block, figures, unit)
+    figures = [row for row in figures if row.is_open]
+    _name_a_subtotal(figures)
+    _name_totals_after_a_subtotal(figures)
 
 
 def _name_untaxed_bases(block: list[Entry]) -> None:
@@ -55,13 +60,17 @@ def _name_untaxed_bases(block: list[Entry]) -> None:
 
 def _says_how_to_pay(block: list[Entry], figures: list[Entry]) -> bool:
     """Whether the rows, which name one bank account and no item, come to a total that is printed above them."""
-    columns = block[0].columns
-    if "account" not in columns.kinds or "item" in columns.kinds or any(row.columns is not columns for row in block):
+    if "item" in block[0].columns.kinds or not (accounts := _accounts(block[0])):
         return False
-    accounts = {row.cells[columns.kinds.index("account")].text for row in block}
     above = figures[: figures.index(block[0])]
     totals = {row.value for row in above if row.hint.is_sure and row.hint.kind is Kind.TOTAL}
-    return len(accounts) == 1 and sum(row.value for row in block) in totals and not all(r.hint.is_sure for r in above)
+    is_listed = any(map(_IBAN.fullmatch, accounts)) or not all(row.hint.is_sure for row in above)
+    return is_listed and all(_accounts(row) == accounts for row in block) and sum(r.value for r in block) in totals
+
+
+def _accounts(row: Entry) -> list[str]:
+    named = zip(row.cells, row.columns.kinds, strict=False)
+    return [cell.text for cell, kind in named if kind == "account" or _IBAN.fullmatch(cell.text)]
 
 
 def _name_totals(block: list[Entry], figures: list[Entry], unit: Decimal) -> None:
@@ -71,7 +80,7 @@ def _name_totals(block: list[Entry], figures: list[Entry], unit: Decimal) -> Non
     taxes = taxes or [row for row in figures if row.hint.is_sure and row.hint.kind is Kind.TAX]
     if not (tax := sum(row.value for row in taxes)):
         return
-    withheld = sum(abs(row.value) for row in figures if row.hint.kind is Kind.WITHHOLDING)
+    withheld = _tax_and_withheld(figures)[1]
     rate = stated_rate(taxes[0]) if len(taxes) == 1 else None
     free = [row for row in block if row.value and (not row.hint.is_sure or row.hint.kind in SUMS)]
     for billed, total in combinations(free, 2):
@@ -84,6 +93,52 @@ def _name_totals(block: list[Entry], figures: list[Entry], unit: Decimal) -> Non
             return
 
 
+def _name_a_subtotal(figures: list[Entry]) -> None:
+    """The last unknown row before the tax is the subtotal if it sums up the others and the total is built on it."""
+    listed = (at for at, row in enumerate(figures) if not row.hint.is_sure and not _is_a_form(row))
+    first = next(listed, len(figures))
+    end = next((at for at in range(first, len(figures)) if figures[at].hint.is_sure), 0)
+    if end - first < 2:
+        return
+    *items, row = figures[first:end]
+    if len(row.filled) > 2 or row.is_billed or row.hint.kind is not Kind.NONE or is_charge(row.label):
+        return
+    is_new_list = row.columns is not items[-1].columns and any(row.columns.names)
+    is_child = len(items) == 1 and items[0].cells[min(items[0].filled)].indent < row.cells[min(row.filled)].indent
+    if is_new_list or is_child or items[-1].hint.names_a_sum or sum(item.value for item in items) != row.value:
+        return
+    tax, withheld = _tax_and_withheld(figures)
+    if any(each.value in (row.value + tax, row.value + tax - withheld) for each in figures[end:]):
+        row.hint = _SUBTOTAL
+
+
+def _is_a_form(row: Entry) -> bool:
+    """Such as a customer's number, the period and the amount due, side by side."""
+    return row.columns.has_one_row and not letters(row.label)
+
+
+def _tax_and_withheld(figures: list[Entry]) -> tuple[Decimal, Decimal]:
+    taxes = (row.value for row in figures if row.hint.is_sure and row.hint.kind is Kind.TAX)
+    withheld = (abs(row.value) for row in figures if row.hint.kind is Kind.WITHHOLDING)
+    return sum(taxes, Decimal(0)), sum(withheld, Decimal(0))
+
+
+def _name_totals_after_a_subtotal(figures: list[Entry]) -> None:
+    """Where the other rows come to the only subtotal, a bare figure that adds its tax to that is the total."""
+    subtotals = [row for row in figures if row.hint.is_sure and row.hint.kind is Kind.SUBTOTAL]
+    if len(subtotals) != 1 or not (net := subtotals[0].value):
+        return
+    tax, withheld = _tax_and_withheld(figures)
+    unknown = [r for r in figures if not (r.hint.is_sure or r.hint.kind is Kind.WITHHOLDING or _is_a_form(r))]
+    # With no tax, the only item has that amount too.
+    placed = unknown if tax else [row for row in unknown if row is figures[-1] and figures[-2] is subtotals[0]]
+    totals = [row for row in placed if row.value in (net + tax, net + tax - withheld) and len(row.filled) <= 2]
+    totals = [row for row in totals if row.hint.kind is Kind.NONE and not row.is_billed and not is_charge(row.label)]
+    if totals and sum(row.value for row in unknown if row not in totals) == net:
+        for row in totals:
+            row.hint = _TOTAL
+
+
 def _sums_up_a_list(billed: Entry, figures: list[Entry], block: list[Entry]) -> bool:
     """Whether the rows outside the block come to it, or nearly, as they do if one is lost.
 
@@ -92,7 +147,7 @@ def _sums_up_a_list(billed: Entry, figures: list[Entry], block: list[Entry]) -> 
     lists: dict[Columns, list[Decimal]] = defaultdict(list)
     for row in figures:
         if not row.hint.is_sure and (row.is_priced or not row.hint.has_a_word_for_sum) and row not in block:
-            lists[row.columns] += [row.value] if letters(row.label) or not row.columns.has_one_row else []
+            lists[row.columns] += [] if _is_a_form(row) else [row.value]
     is_headed = any(billed.columns.names) and billed.columns not in lists
     for values in (*lists.values(), [value for own in lists.values() for value in own]):
         if sum(values) == billed.value and (len(values) > 1 or not is_headed):

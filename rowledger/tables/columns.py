@@ -21,6 +21,8 @@ _SAMPLE = 16
 """Rows on which a relation between columns is tried."""
 _WIDEST = 8
 """Numeric columns, from the right, among which relations are looked for."""
+_FEW_ROWS = 4
+"""So few that a misread amount or two would hide a column of numbers."""
 _CENTS = re.compile(r"\d{2,}[.,]\d\d$|[$£€¥]|\d,\d{3}")
 _DAY = re.compile(r"0\d\.\d\d")
 """Such as 03.04. No amount has a leading zero."""
@@ -90,7 +92,7 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
     columns.has_one_row = len(rows) == 1
     plain = [row for row, kinds in zip(rows, labels, strict=True) if kinds <= {Kind.BASE}]
     body = plain or rows
-    numeric = [i for i in range(sheet.width) if _is_numeric(rows, i) or _is_numeric(body, i)]
+    numeric = [i for i in range(sheet.width) if _is_numeric(rows, i, notation) or _is_numeric(body, i, notation)]
     sample = body[:: max(1, len(body) // _SAMPLE)]
     columns.ordinal = next((i for i in numeric[:1] if len(numeric) > 1 and _counts_rows(body, i)), None)
     columns.ordinal = _named(columns, "ordinal") if columns.ordinal is None else columns.ordinal
@@ -119,11 +121,7 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
         if not columns.parts and not columns.addends:
             _find_inner_parts(columns, sample, candidates)
     elif len(sheet.rows) == 1 and sheet.names and "account" not in columns.kinds:
-        # The only amount may be misread.
-        cells = enumerate(sheet.rows[0].cells)
-        columns.amount = max(
-            (i for i, c in cells if columns.kinds[i] in ("", "amount") and _is_misread(c, notation)), default=None
-        )
+        columns.amount = _damaged_column(sheet.rows[0].cells, columns.kinds, notation)
     _find_describing(columns, body or [row.cells for row in sheet.rows], numeric)
     return columns
 
@@ -138,8 +136,17 @@ def _kind(name: str, cells: list[Cell]) -> str:
     return kind
 
 
-def _is_numeric(rows: list[Cells], column: int) -> bool:
-    return _mostly(row[column].number is not None for row in rows if row[column].text.strip("-–—/"))
+def _is_numeric(rows: list[Cells], column: int, notation: Notation) -> bool:
+    cells = [row[column] for row in rows if row[column].text.strip("-–—/")]
+    is_short = len(cells) <= _FEW_ROWS
+    return _mostly(cell.number is not None or (is_short and _is_misread(cell, notation)) for cell in cells)
+
+
+def _damaged_column(row: Cells, kinds: tuple[str, ...], notation: Notation) -> int | None:
+    """Where the amount belongs in a sheet's only row, if it is misread or the row is all in one cell."""
+    free = [i for i, kind in enumerate(kinds) if i and kind in ("", "amount")]
+    is_fused = bool(row[0].text) and not any(cell.text for cell in row[1:])
+    return max((i for i in free if is_fused or _is_misread(row[i], notation)), default=None)
 
 
 def _is_misread(cell: Cell, notation: Notation) -> bool:

@@ -21,7 +21,7 @@ from rowledger.tables.rates import assign_rates
 from rowledger.tables.rows import Reading, Role, Row
 from rowledger.tables.search import Clues, mark_sums
 from rowledger.tables.sheets import find_sheets
-from rowledger.tables.strays import Strays, gap_fillers, listed_references, misread_amounts, realigned
+from rowledger.tables.strays import Strays, damaged_amounts, gap_fillers, listed_references, misread_amounts, realigned
 from rowledger.tables.trees import apply_tree
 
 EARLIER_INVOICES = 2
@@ -70,8 +70,9 @@ def _read_alone(invoice: Invoice) -> tuple[Reading, Retry]:
             return again, retry
     if _is_of_a_document(invoice):
         return first.reading, Retry({})
-    # A cover's row may have taken the place of the list whose amount is misread, and then nothing is missing.
-    if not first.reading.missing and (retry := Retry(misread_amounts(first.entries, first.notation))).strays:
+    # A cover's row may have taken the place of a damaged list, and then nothing is missing.
+    find = damaged_amounts if _item_count(first.reading) == 1 else misread_amounts
+    if not first.reading.missing and (retry := Retry(find(first.entries, first.notation))).strays:
         again = understand(invoice, None, retry=retry).reading
         if again.total is not None and _is_better(again, first.reading, retry):
             return again, retry
@@ -104,7 +105,9 @@ def _is_better(again: Reading, reading: Reading, retry: Retry) -> bool:
     is_nearer = not again.missing or 0 < again.missing < reading.missing
     # A misread row can spoil the total too. Another will do if it is printed, and the items reach it.
     printed = {row.amount for row in again.rows if row.role is Role.TOTAL and reading.missing and not again.missing}
-    return is_billed and is_nearer and again.total in (reading.total, *printed)
+    withheld = sum(abs(row.amount) for row in again.rows if row.role is Role.WITHHOLDING and row.amount)
+    is_printed = again.total is not None and not printed.isdisjoint((again.total, again.total - withheld))
+    return is_billed and is_nearer and (is_printed or again.total == reading.total)
 
 
 def _item_count(reading: Reading) -> int:

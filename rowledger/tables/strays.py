@@ -42,15 +42,21 @@ def misread_amounts(entries: Sequence[Entry], notation: Notation) -> Strays:
     }
 
 
+def damaged_amounts(entries: Sequence[Entry], notation: Notation) -> Strays:
+    """The rows, other than sums, whose amount is misread or out of its cell."""
+    rows = [e for e in entries if not e.hint.has_a_word_for_sum or (e.quantity is not None and not e.hint.is_sure)]
+    return {entry.key: amount for entry in rows if (amount := _damaged_amount(entry, notation))}
+
+
 def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) -> Iterator[Strays]:
     """For an invoice whose items miss its total, the likeliest first."""
-    rows = [e for e in entries if not e.hint.has_a_word_for_sum or (e.quantity is not None and not e.hint.is_sure)]
-    damaged = {entry.key: amount for entry in rows if (amount := _damaged_amount(entry, notation))}
+    damaged = damaged_amounts(entries, notation)
     doubtful = {e.key: e.value for e in entries if e.role in (Role.SUBTOTAL, Role.SUMMARY) and not e.hint.is_sure}
-    # A bare number after a name may be a code, so only a gap of just that size vouches for it.
-    for entry in rows:
-        if entry.amount is None and entry.columns.amount is not None and len(entry.filled) == 1 and entry.label:
-            doubtful[entry.key] = read_cell(entry.label.split()[-1], notation).number or Decimal(0)
+    # A bare number after a name may be a code, and 設計 a sum, so only a gap of just that size vouches for them.
+    for entry in entries:
+        if entry.amount is None and entry.columns.amount is not None and entry.label and not entry.hint.is_sure:
+            last = read_cell(entry.label.split()[-1], notation).number if len(entry.filled) == 1 else None
+            doubtful[entry.key] = _damaged_amount(entry, notation) or last or Decimal(0)
     fitting: dict[RowKey, Decimal] = {}
     for gap, covers in [*((e.gap, e.covers) for e in entries if e.gap), (missing, range(len(entries)))]:
         keys = [e.key for e in entries[covers.start : covers.stop] if damaged.get(e.key, doubtful.get(e.key)) == gap]
