@@ -14,7 +14,7 @@ from rowledger.evaluation.causes import IN_DOUBT, Cause, cause_of, unlisted_key
 from rowledger.matching.figures import Figures
 from rowledger.matching.verdict import REVIEW
 from rowledger.results import Labelled, LineResult, Link, Share, Status
-from rowledger.tables.rows import Role
+from rowledger.tables.rows import Role, Row
 
 _UNMODELLED = 0.002
 """The share of accepted links that is wrong for a reason that no confidence knows of, such as a misread role."""
@@ -88,7 +88,7 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
     bare = [at for at, line in enumerate(result.lines) if is_open[at] and not _rows(line)]
     for_items = [at for at in bare if not figures.names_no_items[at]]
     free = [row for row in items if row.key not in placed]
-    free_rows = len(free) * _booked_share(figures, for_items, {row.key for row in free}) if items else len(for_items)
+    free_rows = _booked_rows(figures, for_items, free) if items else len(for_items)
     others = sum(row.role is not Role.ITEM and row.key not in placed for row in figures.rows)
     other_links = min(others, len(bare) - len(for_items)) if free or not for_items else min(others, len(bare))
 
@@ -176,15 +176,24 @@ def _chances(document: Document, result: Labelled) -> Iterator[tuple[Link, float
             yield link, 1.0 if link.method == REVIEW else chance
 
 
-def _booked_share(figures: Figures, bare: Sequence[int], free: Set[RowKey]) -> float:
-    """How much of the free rows' money the bare lines hold. The rest was not booked, or not on this voucher."""
+def _booked_rows(figures: Figures, bare: Sequence[int], free: Sequence[Row]) -> float:
+    """How many rows the bare lines' money covers: of the free ones, and then of those that were not taken for items."""
     if not bare:
         return 0.0
-    billed = abs(sum(float(row.amount or 0) for row in figures.rows if row.key in free))
-    if figures.is_exchanged or not billed:
-        return 1.0
-    booked = sum(abs(float(figures.document.lines[at].amount)) for at in bare)
-    return min(1.0, _MOST_TAX * booked / billed)
+    if figures.is_exchanged:
+        return len(free)
+    booked, billed = sum(abs(float(figures.document.lines[at].amount)) for at in bare), _money(free)
+    aside = [row for row in figures.document.reading.rows if row.role is Role.OTHER and row.amount]
+    return _covered(free, booked) + (_covered(aside, booked - billed) if booked > _MOST_TAX * billed else 0)
+
+
+def _covered(rows: Sequence[Row], booked: float) -> float:
+    """The rest was not booked, or not on this voucher."""
+    return len(rows) * min(1.0, _MOST_TAX * booked / (_money(rows) or booked or 1))
+
+
+def _money(rows: Sequence[Row]) -> float:
+    return abs(sum(float(row.amount or 0) for row in rows))
 
 
 def _losses(own: Tally, expected: float, *, is_new: bool) -> Iterator[Loss]:

@@ -9,7 +9,7 @@ import numpy as np
 from rowledger.core.records import CompanyList, JournalLine
 from rowledger.documents import Document
 from rowledger.history.coding import Coding, Sample
-from rowledger.history.cues import cues_of
+from rowledger.history.cues import cues_of_all
 from rowledger.history.echoes import recurring, without_echoes
 from rowledger.history.keys import Proportions
 from rowledger.history.listed import Listed
@@ -44,9 +44,7 @@ class Books:
         self.listed_vendors = VendorFacts.of(lists)
         self._vendors = [self.listed_vendors.id_of(document.invoice.vendor) for document in documents]
         self._items = [billed_items(document.reading) for document in documents]
-        self._cues = [
-            [cues_of(row, vendor) for row in items] for items, vendor in zip(self._items, self._vendors, strict=True)
-        ]
+        self._cues = cues_of_all(self._items, self._vendors)
         self._names = {
             kind: sorted({label(line) for document in documents for line in document.lines})
             for kind, label in LABELS.items()

@@ -22,8 +22,8 @@ from rowledger.matching.subsets import Floats, Ints, pairs
 _MOST_ODDS = 3000.0
 _LASTING = 3
 """How many invoices in a row must have a label, and how many lack it, for that to be no chance."""
-_Uses = tuple[Ints, Ints, Ints]
-"""The row, the cue and the slot of each use of a cue in one document."""
+_Uses = tuple[Ints, Ints, Ints, Floats]
+"""The row, the cue, the slot and the weight of each use of a cue in one document."""
 
 
 class Sample(NamedTuple):
@@ -45,6 +45,7 @@ class _Entries(NamedTuple):
     rows: Ints
     cues: Ints
     slots: Ints
+    weights: Floats
     observations: Ints
     doubtful: Ints
     """For each observation, that of the same cue among the rows in doubt, or -1."""
@@ -86,7 +87,7 @@ class Coding:
         for idx, sample in enumerate(samples):
             if sample != self._samples[idx]:
                 old, is_same = self._entries[idx], sample.cues == self._samples[idx].cues
-                uses[idx] = (old.rows, old.cues, old.slots) if is_same else self._uses(sample)
+                uses[idx] = (old.rows, old.cues, old.slots, old.weights) if is_same else self._uses(sample)
                 self._samples[idx] = sample
         for idx, entries in self._observe(uses):
             self._entries[idx] = entries
@@ -180,9 +181,10 @@ class Coding:
     def _uses(self, sample: Sample) -> _Uses:
         rows = np.arange(len(sample.cues)).repeat(list(map(len, sample.cues)))
         cue_ids, slot_ids, uses = self._cue_ids, self._slot_ids, list(chain.from_iterable(sample.cues))
-        cues = [cue_ids.setdefault(text, len(cue_ids)) for text, _ in uses]
-        slots = [slot_ids.setdefault(slot, len(slot_ids)) for _, slot in uses]
-        return rows, np.array(cues, dtype=np.int64), np.array(slots, dtype=np.int64)
+        cues = [cue_ids.setdefault(text, len(cue_ids)) for text, _, _ in uses]
+        slots = [slot_ids.setdefault(slot, len(slot_ids)) for _, slot, _ in uses]
+        weights = np.array([weight for _, _, weight in uses])
+        return rows, np.array(cues, dtype=np.int64), np.array(slots, dtype=np.int64), weights
 
     def _observe(self, uses: Mapping[int, _Uses]) -> Iterator[tuple[int, _Entries]]:
         """A sample is too small for an array to pay, so those with as many labels go through together."""
@@ -212,6 +214,8 @@ class Coding:
         floors = noise + (1 - noise) * np.bincount(observations, rest[rows]) / sizes
         evidence = np.log1p((1 - noise) * summed / (sizes * floors)[:, None])
         tallies = np.column_stack((np.ones(len(floors)), np.log(floors), np.log(floors) + self._log_sum(evidence)))
+        weights = np.bincount(observations, np.concatenate([each[3] for each in uses])).clip(max=1)[:, None]
+        evidence, tallies = evidence * weights, tallies * weights
         observations, cell_labels, used = observations - firsts[owners], labels[observers], 0
         for at, (own, (start, stop)) in enumerate(zip(uses, pairwise(firsts.tolist()), strict=True)):
             part, used = slice(start, stop), used + len(own[0])
@@ -260,7 +264,7 @@ class Coding:
 
     def _fit_slots(self) -> Floats:
         """For each slot, the odds that a cue there is a deciding one, from how its repeated cues have behaved."""
-        is_repeated = self._totals[self._cues, 0] > 1
+        is_repeated = self._totals[self._cues, 0] > 1.5
         slots, cues = self._slots[is_repeated], self._cues[is_repeated]
         factors, size = np.exp(self._log_factors[cues]), len(self._slot_ids)
         shares = np.full(size, self._tuned.deciding_cue)

@@ -72,4 +72,4 @@ def _dated(cue: Cue, idx: int, changes: Sequence[tuple[int, int]] | None) -> lis
     if not changes:
         return [cue]
     first, last = sum(after < idx for _, after in changes), sum(before <= idx for before, _ in changes)
-    return [Cue(f"{cue.text}\n{period}", cue.slot) for period in range(first, last + 1)]
+    return [cue._replace(text=f"{cue.text}\n{period}") for period in range(first, last + 1)]

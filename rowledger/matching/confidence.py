@@ -14,6 +14,7 @@ from rowledger.matching.rivals import Rivals
 
 _MOST_CANCELLING = 10
 _FEW_CANCELLING = 4
+_SLIGHT = 0.1
 
 
 def rival_odds(pool: Pool, answer: Answer, rivals: Rivals, *, is_ordered: bool) -> dict[int, float]:
@@ -57,6 +58,7 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
     against = rival_odds(pool, answer, rivals, is_ordered=True) if ordered > 0.001 else plain
     is_whole = not any(pool.verifier.slack) and all(each.rows or not pool.takes_items[each.line] for each in answer)
     trust = 1.0 if is_whole else pool.parameters.prior_astray
+    twins = _twins(pool, answer)
     for chosen in answer:
         doubt = doubts.get(chosen.line)
         cancelling = _cancelling(pool, chosen, rivals) | _cancelling_blocks(pool, chosen, rivals)
@@ -64,8 +66,25 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
             unrivalled = ordered / (1 + against[row]) + (1 - ordered) / (1 + plain[row])
             if doubt:
                 unrivalled = (unrivalled + doubt.odds * trust * float(doubt.shares[row])) / (1 + doubt.odds)
+            if row in twins:
+                unrivalled = 1 - _tempered(1 - unrivalled, pool.parameters.equal_rows)
             found[row] = round(unrivalled / (1 + cancelling.get(row, 0.0)), 4)
     return found, ordered
+
+
+def _twins(pool: Pool, answer: Answer) -> set[int]:
+    """The items that equal one of another line, or of none."""
+    line_of = {row: chosen.line for chosen in answer for row in chosen.rows}
+    lines: dict[Fraction, set[int | None]] = defaultdict(set)
+    amounts = [each.amount for each in pool.verifier.printed[: pool.item_count]]
+    for row, amount in enumerate(amounts):
+        lines[amount].add(line_of.get(row))
+    return {row for row, amount in enumerate(amounts) if len(lines[amount]) > 1}
+
+
+def _tempered(doubt: float, power: float) -> float:
+    """No sum tells equal rows apart, and the lists and cues that do are often wrong together, as after a move."""
+    return _SLIGHT * (max(doubt, 0.0) / _SLIGHT) ** power if doubt < _SLIGHT else doubt
 
 
 def _cancelling(pool: Pool, chosen: Candidate, rivals: Rivals) -> dict[int, float]:

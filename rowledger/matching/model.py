@@ -133,13 +133,15 @@ class Parameters:
     astray: float = 0.8
     """That a sum is right where the lines miss the total, and a third are open or they are under half of it."""
     lone_spread: float = 0.8
-    """That a new way of spreading rows is right, where it leaves half the lines open."""
+    """That a new way of spreading rows is right, where it leaves half the lines open or joined."""
     stand_in: float = 0.6
-    """That a row is an item, where on the vendor's other invoices it sums up finer rows."""
+    """That a row is an item, where elsewhere it sums up finer rows, or a note prints a share."""
     misread_role: float = 0.4
     """That a link is right which gives an item to an account for tax, or an unnamed tax to one for items."""
     beside_lost_row: float = 0.97
     """That what seems lost is one row of this line, and not several of others or a misreading."""
+    loose_sum: float = 0.9
+    """That a sum is right which needs a remainder, a slip or a fitted rate that the other lines do not bear out."""
     second_print: float = 0.97
     """That a tax which is printed twice is linked at the place that a bookkeeper would name."""
     rate_drift: tuple[float, float] = (0.04, 0.1)
@@ -166,6 +168,8 @@ class Parameters:
     """The share of a line's amount by which they then miss it."""
     misled_rows: float = 0.1
     """The share of the rows that they are then wrong about."""
+    equal_rows: float = 0.55
+    """The power to which a slight doubt is raised, for a row that equals one of another line."""
     accidents: float = 1.0
     """A factor on the estimated odds of sums that no search can list."""
 

@@ -5,16 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
-from statistics import median
 
 from rowledger.core.records import RowKey
 from rowledger.matching.arithmetic import Proof, Quirk
 from rowledger.matching.attempt import Attempt, Fixed, likeliest
 from rowledger.matching.sharing.amounts import Exact, Take, exact_shares
 from rowledger.matching.sharing.tax_rows import TaxShares
-from rowledger.matching.weights import booking_gaps
+from rowledger.matching.trust import Trust
 from rowledger.results import UNPRINTED, LineResult, Link, Portion, Reason, Rival, Share, Status
-from rowledger.tables.hints import Kind, hint_of
 from rowledger.tables.rows import Role
 from rowledger.tax.conversion import TICKS
 from rowledger.tax.rules import Basis
@@ -25,8 +23,6 @@ _WORTH_GUESSING = 0.45
 _MOST_RIVALS = 5
 _TIE_ODDS = 0.1
 _TRIED_IN_FULL = 12
-_NEAREST_RATES = 5
-_QUOTED_DIGITS = 5
 
 
 class Verdict:
@@ -34,11 +30,10 @@ class Verdict:
 
     def __init__(self, attempts: Sequence[Attempt], fixed: Fixed, tax: TaxShares | None) -> None:
         self.best = best = likeliest(attempts)
-        self._verifier, self._fixed, tuned = best.verifier, fixed, best.verifier.parameters
+        self._verifier, self._fixed = best.verifier, fixed
         odds = [math.exp(each.score - best.score) for each in attempts]
         self.plan_sureness = 1 / sum(odds)
-        self.trust_in_spread = self._trust_in_spread()
-        trust = self._trust_in_rate() * self._trust_in_voucher() * self.trust_in_spread / sum(odds)
+        self.trust = Trust(best)
         self.takes: list[dict[int, Take]] = []
         for line, takes in enumerate(best.takes):
             self.takes.append({})
@@ -47,9 +42,8 @@ class Verdict:
                 sureness = sum(
                     weight * each.sureness for weight, each in same if each and bool(each.by) == bool(take.by)
                 )
-                sureness *= tuned.stand_in if self._verifier.rows[row].key in best.prior.stand_ins else 1
-                sureness *= tuned.misread_role if self._is_against_its_account(line, row) else 1
-                self.takes[line][row] = Take(take.amount, round(sureness * trust, 4), take.by, take.factor)
+                sureness *= self.plan_sureness * self.trust.in_link(line, row)
+                self.takes[line][row] = Take(take.amount, round(sureness, 4), take.by, take.factor)
         if tax:
             self._share_tax(tax)
         self._doubt_second_prints()
@@ -74,51 +68,6 @@ class Verdict:
             else self._unlinked(line, rivals[line], threshold)
             for line, proof in enumerate(proofs)
         )
-
-    def _is_against_its_account(self, line: int, row: int) -> bool:
-        """Whether an account for tax takes an item, or one for items a row that only its place made tax."""
-        verifier, best, lines = self._verifier, self.best, self._verifier.document.lines
-        account = lines[line].account_item_name
-        if row < verifier.item_count:
-            return account in best.prior.tax_accounts and line not in verifier.tax_lines
-        if verifier.rows[row].role is not Role.TAX or line in verifier.tax_lines or account in best.prior.tax_accounts:
-            return False
-        alike = (takes for each, takes in zip(lines, best.takes, strict=True) if each.account_item_name == account)
-        is_named = hint_of(verifier.rows[row].text).kind is Kind.TAX
-        return not is_named and any(at < verifier.item_count for takes in alike for at in takes)
-
-    def _trust_in_rate(self) -> float:
-        """A rate fitted to one line explains any rows. More lines, or a like rate elsewhere, must bear it out."""
-        verifier, best = self._verifier, self.best
-        explained = sum(bool(each.rows) for each in best.optimum.answer)
-        if not verifier.is_exchanged or explained > 1 or not verifier.ratios.exchange_rates:
-            return 1.0
-        rate = float(verifier.ratios.exchange_rates[0])
-        others = best.prior.exchange_rates[:_NEAREST_RATES]
-        is_usual = others and abs(rate / median(others) - 1) < _reach(others, *verifier.parameters.rate_drift)
-        # Books that convert at quoted rates have none with more digits than a bank quotes.
-        is_usual = is_usual and (_is_quoted(rate) or not all(map(_is_quoted, others)))
-        return 1.0 if is_usual else verifier.parameters.lone_rate
-
-    def _trust_in_voucher(self) -> float:
-        """Lines that miss the total and are often open may be another bill's, which has some of the same prices."""
-        verifier, best = self._verifier, self.best
-        lines = best.pool.free_lines()
-        gap = 0 if verifier.is_balanced else min(booking_gaps(verifier).values(), default=0)
-        opened = sum(len(best.plan.joined[line]) for line in best.open_lines)
-        is_open = 3 * opened >= max(len(lines), 1)
-        # A whole section may be left out for good, and then few other rows are unbooked.
-        is_slight = best.pool.weights.unbooked >= verifier.parameters.unbooked_in_gap[0] / 2
-        # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
-        is_astray = (is_open or is_slight) if gap > 0.01 else gap > 0 and is_open and opened > 1
-        return verifier.parameters.astray if is_astray else 1.0
-
-    def _trust_in_spread(self) -> float:
-        """Hundreds of spreads are tried, so one of them meets a line or two by chance."""
-        best = self.best
-        lines = best.pool.free_lines()
-        is_new = best.plan.loads and min(best.prior.ways.get(way, 0.0) for way in best.plan.ways) < 0.5
-        return self._verifier.parameters.lone_spread if is_new and 2 * len(best.open_lines) >= len(lines) > 0 else 1.0
 
     def _share_tax(self, tax: TaxShares) -> None:
         taken = {row for takes in self.takes for row in takes}
@@ -181,15 +130,16 @@ class Verdict:
             bar = Reason.WORK_LIMIT
         elif not is_decided and self._is_loose(proof, len(rows)):
             bar = Reason.WEAK_EVIDENCE
+        tuned = verifier.parameters
+        most = {Reason.LOST_ROW: tuned.beside_lost_row, Reason.WEAK_EVIDENCE: tuned.loose_sum}.get(bar, 1) if bar else 1
         links, shares = [], []
         for row in rows:
             is_trusted = bar is None and takes[row].sureness >= threshold
-            sureness = min(takes[row].sureness, verifier.parameters.beside_lost_row if bar is Reason.LOST_ROW else 1.0)
             link = Link(
                 table_idx=verifier.rows[row].table_idx,
                 row_idx=verifier.rows[row].row_idx,
                 status=Status.ACCEPTED if is_trusted else Status.AMBIGUOUS,
-                confidence=sureness,
+                confidence=min(takes[row].sureness, most),
                 method=REVIEW if is_decided else method,
             )
             if (is_trusted or link.confidence >= _WORTH_GUESSING) and row in exact:
@@ -293,13 +243,3 @@ class Verdict:
             tuple(Rival(rows=keys, odds=value) for keys, value in ranked[best.line_of[line]] if value >= 0.001)
             for line in range(len(verifier.amounts))
         ]
-
-
-def _reach(rates: Sequence[float], least: float, most: float) -> float:
-    """A currency that has kept still is not expected to jump."""
-    moved = max(rates) / min(rates) - 1 if len(rates) > 2 else most
-    return min(max(2 * moved, least), most)
-
-
-def _is_quoted(rate: float) -> bool:
-    return math.isclose(rate, float(f"{rate:.{_QUOTED_DIGITS}g}"), rel_tol=1e-12)

@@ -290,3 +290,27 @@ def test_a_tax_that_is_printed_twice_is_accepted_but_not_called_certain():
     foot = [("小計", 7000), ("消費税 10%", 700), ("合計", 7700), ("(うち消費税)", 700)]
     *_, tax = labelled(document([3000, 4000, *foot], [3000, 4000, line(700, account="仮払消費税")]))
     assert [(link.status, link.confidence) for link in tax.links] == [("accepted", 0.97)]
+
+
+def test_shares_are_doubted_where_a_note_prints_the_amount_of_one():
+    """The list may have been misread, and then the row that seems shared is only its sum."""
+    lines = [line(42_000, "営業部"), line(98_000, "開発部")]
+    assert accepted(labelled(document([("一式", 140_000)], lines))) == [[0], [0]]
+    noted = document([("一式", 140_000, ""), ("印紙代", "", "(42,000円 立替)")], lines, header=("品名", "金額", "備考"))
+    assert accepted(labelled(noted)) == [[], []]
+
+
+def test_a_new_spread_is_doubted_where_a_key_takes_what_it_leaves():
+    """In truth the first and the last row are halved, each between two other lines."""
+    made = document(
+        [("広告A", 123_000), ("広告B", 380_000), ("広告C", 42_000), ("広告D", 165_000), ("合計", 710_000)],
+        [line(483_500, "営業部"), line(144_000, "開発部"), line(82_500, "総務部")],
+    )
+    truth = [{0, 1, 2}, {0, 3}, {3}]
+    assert all(set(found) <= own for found, own in zip(accepted(labelled(made)), truth, strict=True))
+
+
+def test_a_remainder_that_nothing_bears_out_is_not_called_likely():
+    booked = [line(5001, account="雑費"), line(-937, account="会議費"), 4044, 6488, 7724]
+    last = labelled(taxed([1237, 2459, 3677, 5899, 7019], booked))[-1]
+    assert [link.confidence <= 0.9 for link in last.links] == [True]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from rowledger.core.records import CompanyList, RowKey
 from rowledger.evaluation.causes import ADVICE, Cause
 from rowledger.evaluation.estimate import estimate, tally
 from rowledger.results import Labelled, LineResult, Portion, Reason, Share
+from rowledger.tables.rows import Role
 from tests.labelling.books import document, labelled, line
 
 PHONES = ["090-1111-2222", "080-3333-4444", "070-5555-6666", "090-7777-8888"]
@@ -115,3 +117,10 @@ def test_sabotage_gets_no_wrong_link_accepted(generated):
     wrong = [example(each) for each in spoiled if each.wrong]
     assert len(spoiled) > 25
     assert wrong == []
+
+
+def test_open_lines_miss_the_rows_of_a_list_that_was_not_taken_for_items():
+    made = document([500, *[1_000] * 20], [500, 20_000])
+    rows = [row if row.row_idx == 0 else replace(row, role=Role.OTHER) for row in made.reading.rows]
+    misread = replace(made, reading=replace(made.reading, rows=tuple(rows)))
+    assert expected(tallied(misread, unexplained(2))) == [21]

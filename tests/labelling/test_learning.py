@@ -9,11 +9,12 @@ from rowledger.core.errors import InputError
 from rowledger.core.records import RowKey
 from rowledger.evaluation.backtest import back_test
 from rowledger.history.coding import Coding, Sample
-from rowledger.history.cues import Cue
+from rowledger.history.cues import Cue, cues_of_all
 from rowledger.history.monthly_sums import Shown, informed
 from rowledger.labelling import assess, label_tenant
 from rowledger.matching.model import TUNED
 from rowledger.matching.prior import Prior
+from rowledger.tables.rows import Role, Row
 from tests.labelling.books import PEOPLE, document, labelled, line, month, rows
 
 HISTORY = [month(number, 6)[0] for number in range(1, 9)]
@@ -148,3 +149,15 @@ def test_open_bills_from_before_a_department_opened_do_not_outvote_its_sure_line
     shares = Coding(samples, 3, TUNED).predict(11, np.zeros((2, 2)), None)
     assert shares[0, 0] > 0.7
     assert shares[1, 1] > 0.7
+
+
+def test_one_persons_monthly_bills_say_little_of_a_namesake():
+    def billed(*names):
+        return [Row(0, at, Role.ITEM, name, None, fields=(("User", name),)) for at, name in enumerate(names)]
+
+    months = [billed("Ada Stone", "Ben Marsh")] * 11 + [billed("Ada Stone", "Cy Stone")]
+    *past, last = cues_of_all(months, ["mobile"] * 12)
+    samples = [Sample("mobile", cues, [0, 1], {0: (0, 0.99), 1: (1, 0.99)}, frozenset({0, 1})) for cues in past]
+    shares = Coding([*samples, Sample("mobile", last, [0, 1], {})], 2, TUNED).predict(11, np.zeros((2, 2)), None)
+    assert shares[0, 0] > 0.98
+    assert shares[1, 0] < 0.85

@@ -134,3 +134,11 @@ def test_a_plate_is_found_by_its_last_four_digits():
     cars = listed("cars.csv", "Plate|Team\n大宮 501 の 37-77|X\n大宮 400 あ 66-90|Y")
     keys = Directory([cars], ["X", "Y"], "department").keys_of(row("66-90 軽油"))
     assert [entry.label for key in keys for entry in key.entries] == ["Y"]
+
+
+def test_equal_rows_that_only_a_list_tells_apart_are_less_sure_than_a_sum():
+    def least(amounts):
+        [result] = label_tenant([month(1, amounts, "XYXYXY")], lists=[ROSTER]).labelled
+        return min(link.confidence for line in result.lines for link in line.links)
+
+    assert 0.95 < least([3000] * 6) < 0.99 < least(varied(1))

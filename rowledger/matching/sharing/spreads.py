@@ -58,7 +58,9 @@ def spread_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Prop
 def _usual(verifier: Verifier, plain: Plan, pieces: Sequence[int]) -> float:
     """The probability that these rows are spread at all, with no history."""
     are_adjustments = all(verifier.rows[plain.pieces[at].row].is_adjustment for at in pieces)
-    return verifier.parameters.spread[not are_adjustments]
+    deductions = [at for at, piece in enumerate(plain.pieces) if piece.amount < 0]
+    closes_the_list = deductions == list(pieces) == [len(plain.pieces) - 1]
+    return verifier.parameters.spread[not (are_adjustments or closes_the_list)]
 
 
 def _loaded(plain: Plan, spread: _Spread, ways: tuple[str, ...], log_prior: float) -> Plan:

@@ -1,0 +1,99 @@
+"""Doubts that no rival stands for: the invoice may be misread, or the answer may fit only because much was tried."""
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import median
+
+from rowledger.matching.attempt import Attempt
+from rowledger.matching.weights import booking_gaps
+from rowledger.tables.hints import Kind, hint_of
+from rowledger.tables.rows import Role
+
+_NEAREST_RATES = 5
+_QUOTED_DIGITS = 5
+_NO_DIGIT = re.compile(r"\D")
+
+
+class Trust:
+    """Factors on the confidence of an attempt's links."""
+
+    def __init__(self, best: Attempt) -> None:
+        self._best, self._verifier, self._tuned = best, best.verifier, best.verifier.parameters
+        self.in_spread = self._in_spread()
+        self._in_all = self._in_rate() * self._in_voucher() * self.in_spread
+
+    def in_link(self, line: int, row: int) -> float:
+        trust, tuned = self._in_all, self._tuned
+        trust *= tuned.stand_in if self._verifier.rows[row].key in self._best.prior.stand_ins else 1
+        trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
+        return trust * (tuned.misread_role if self._is_against_its_account(line, row) else 1)
+
+    @cached_property
+    def _has_a_row_aside(self) -> bool:
+        """Whether a line that is made of shares equals a figure in a row that was taken for a note."""
+        document = self._verifier.document
+        notes = (row for row in document.reading.rows if row.role is Role.OTHER)
+        tables = document.invoice.tables
+        figures = {_NO_DIGIT.sub("", cell) for row in notes for cell in tables[row.table_idx].rows[row.row_idx]}
+        return any(
+            str(abs(amount)) in figures and abs(amount) > 100 and takes and all(take.by for take in takes.values())
+            for amount, takes in zip(self._verifier.amounts, self._best.takes, strict=True)
+        )
+
+    def _is_against_its_account(self, line: int, row: int) -> bool:
+        """Whether an account for tax takes an item, or one for items a row that only its place made tax."""
+        verifier, best, lines = self._verifier, self._best, self._verifier.document.lines
+        account = lines[line].account_item_name
+        if row < verifier.item_count:
+            return account in best.prior.tax_accounts and line not in verifier.tax_lines
+        if verifier.rows[row].role is not Role.TAX or line in verifier.tax_lines or account in best.prior.tax_accounts:
+            return False
+        alike = (takes for each, takes in zip(lines, best.takes, strict=True) if each.account_item_name == account)
+        is_named = hint_of(verifier.rows[row].text).kind is Kind.TAX
+        return not is_named and any(at < verifier.item_count for takes in alike for at in takes)
+
+    def _in_rate(self) -> float:
+        """A rate fitted to one line explains any rows. More lines, or a like rate elsewhere, must bear it out."""
+        verifier, best = self._verifier, self._best
+        explained = sum(bool(each.rows) for each in best.optimum.answer)
+        if not verifier.is_exchanged or explained > 1 or not verifier.ratios.exchange_rates:
+            return 1.0
+        rate = float(verifier.ratios.exchange_rates[0])
+        others = best.prior.exchange_rates[:_NEAREST_RATES]
+        is_usual = others and abs(rate / median(others) - 1) < _reach(others, *self._tuned.rate_drift)
+        # Books that convert at quoted rates have none with more digits than a bank quotes.
+        is_usual = is_usual and (_is_quoted(rate) or not all(map(_is_quoted, others)))
+        return 1.0 if is_usual else self._tuned.lone_rate
+
+    def _in_voucher(self) -> float:
+        """Lines that miss the total and are often open may be another bill's, which has some of the same prices."""
+        verifier, best = self._verifier, self._best
+        lines = best.pool.free_lines()
+        gap = 0 if verifier.is_balanced else min(booking_gaps(verifier).values(), default=0)
+        opened = sum(len(best.plan.joined[line]) for line in best.open_lines)
+        is_open = 3 * opened >= max(len(lines), 1)
+        # A whole section may be left out for good, and then few other rows are unbooked.
+        is_slight = best.pool.weights.unbooked >= self._tuned.unbooked_in_gap[0] / 2
+        # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
+        is_astray = (is_open or is_slight) if gap > 0.01 else gap > 0 and is_open and opened > 1
+        return self._tuned.astray if is_astray else 1.0
+
+    def _in_spread(self) -> float:
+        """Hundreds of spreads are tried, so one of them meets a line or two by chance, and a key can take the rest."""
+        best = self._best
+        lines = best.pool.free_lines()
+        is_new = best.plan.loads and min(best.prior.ways.get(way, 0.0) for way in best.plan.ways) < 0.5
+        untested = {*best.open_lines, *(line for line in lines if len(best.plan.joined[line]) > 1)}
+        return self._tuned.lone_spread if is_new and 2 * len(untested) >= len(lines) > 0 else 1.0
+
+
+def _reach(rates: Sequence[float], least: float, most: float) -> float:
+    """A currency that has kept still is not expected to jump."""
+    moved = max(rates) / min(rates) - 1 if len(rates) > 2 else most
+    return min(max(2 * moved, least), most)
+
+
+def _is_quoted(rate: float) -> bool:
+    return math.isclose(rate, float(f"{rate:.{_QUOTED_DIGITS}g}"), rel_tol=1e-12)
