@@ -123,7 +123,7 @@ def _latest(samples: Sequence[Sample]) -> dict[str, int | None]:
         seen: dict[str, int | None] = {}
         for row, (line, sureness) in sample.taught.items():
             label = sample.labels[line]
-            for text, _ in sample.cues[row] if sureness > 0.5 else ():
+            for text, *_ in sample.cues[row] if sureness > 0.5 else ():
                 seen[text] = label if seen.get(text, label) == label else None
         latest |= seen
     return latest
