@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import PurePosixPath
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from resources.code_keys import step_key
 from resources.executor import Executor
@@ -17,10 +17,12 @@ from resources.steps.listing import SourceFile, source_files
 from rowledger.core.cache import fingerprint
 from rowledger.core.records import Invoice, JournalLine, RejectedInput
 from rowledger.readers.paper.vision import Vision
+from rowledger.readers.stretches import Stretch, divide, read_stretch
 from rowledger.reading import Codes, ReadOptions, read_codes, read_file
 
 STREAMED_BYTES = 16 * 2**20
-"""A larger file is read as a stream by the run itself, not sent whole to a worker."""
+"""A larger file that cannot be divided is read as a stream by the run itself, not sent whole to a worker."""
+STRETCH_BYTES = 2**17
 _LINES_PER_RECORD = 1000
 _MAX_INDEX = 2**63
 _MOST_FILES_SHOWN = 8
@@ -34,6 +36,23 @@ class _Task:
     data: bytes
     options: ReadOptions
     codes: Codes
+
+
+@dataclass(frozen=True, slots=True)
+class _StretchTask:
+    name: str
+    key: str
+    data: bytes
+    options: ReadOptions
+    stretch: Stretch
+
+
+class _Divided(NamedTuple):
+    file: SourceFile
+    next_line: int
+    """The records of the lines before it are stored already."""
+    stretches: list[tuple[str, Stretch]]
+    """Those from there on, with their keys."""
 
 
 class _NeedsModelError(Exception):
@@ -50,11 +69,17 @@ def read_files(run: Run, executor: Executor) -> int:
     salts = {folder: fingerprint(salt, repr(own)) for folder, own in codes.items()}
     files = source_files(run, "input")
     keys = {file.name: fingerprint(file.sha256, salts.get(PurePosixPath(file.name).parent, salt)) for file in files}
-    with run.database.transaction():
-        done = dict(run.database.rows("steps/read_files"))
-        stale = [name for name, key in done.items() if keys.get(name) != key]
-        run.database.execute("steps/forget_files", source_files=stale)
+    done = dict(run.database.rows("steps/read_files"))
     todo = [file for file in files if done.get(file.name) != keys[file.name]]
+    divided = _divided(run, todo, salt)
+    with run.database.transaction():
+        run.database.execute(
+            "steps/forget_files",
+            source_files=[name for name, key in done.items() if keys.get(name) != key],
+            divided=list(divided),
+            next_lines=[each.next_line for each in divided.values()],
+        )
+    undivided = [file for file in todo if file.name not in divided]
 
     def codes_for(file: SourceFile) -> Codes:
         return codes.get(PurePosixPath(file.name).parent, {})
@@ -64,14 +89,17 @@ def read_files(run: Run, executor: Executor) -> int:
             return _Task(file.name, keys[file.name], stream.read(), options, codes_for(file))
 
     def pieces() -> Iterator[Inserts]:
-        small = (task(file) for file in todo if file.sha256 and file.byte_count <= STREAMED_BYTES)
-        for name, inserts in executor.as_finished(_read_whole, small):
+        small = (task(file) for file in undivided if file.sha256 and file.byte_count <= STREAMED_BYTES)
+        for name, inserts in executor.as_finished(_read, chain(small, _stretch_tasks(run, divided.values(), options))):
             if inserts:
                 yield inserts
             else:
                 doubtful.add(name)
+            run.progress.advance(name not in divided)
+        for name in divided:
+            yield _as_read(name, keys[name])
             run.progress.advance(1)
-        for file in todo:
+        for file in undivided:
             if not file.sha256:
                 refusal = RejectedInput(source_file=file.name, reason="cannot be read: permission denied")
                 yield from _stored(file.name, keys[file.name], [refusal])
@@ -93,6 +121,27 @@ def read_files(run: Run, executor: Executor) -> int:
     return len(todo)
 
 
+def _divided(run: Run, files: list[SourceFile], salt: str) -> dict[str, _Divided]:
+    """The files that several workers can share, and of which a night reads only the end if they have grown."""
+    stored, found = set(run.database.rows("SELECT source_file, key FROM work.read_stretches")), {}
+    for file in files:
+        if file.sha256 and file.byte_count > STRETCH_BYTES:
+            with run.folder.open(file.path) as stream:
+                own = [(fingerprint(salt, each), each) for each in divide(file.name, stream, STRETCH_BYTES)]
+            kept = next((at for at, (key, _) in enumerate(own) if (file.name, key) not in stored), len(own))
+            if own:
+                found[file.name] = _Divided(file, own[kept - 1][1].next_line if kept else 1, own[kept:])
+    return found
+
+
+def _stretch_tasks(run: Run, files: Iterable[_Divided], options: ReadOptions) -> Iterator[_Task | _StretchTask]:
+    for file, _, stretches in files:
+        with run.folder.open(file.path) as stream:
+            for key, stretch in stretches:
+                stream.seek(stretch.offset)
+                yield _StretchTask(file.name, key, stream.read(stretch.byte_count), options, stretch)
+
+
 def _codes(run: Run, file: SourceFile) -> Codes:
     with run.folder.open(file.path) as stream:
         return read_codes(file.name, stream.read())
@@ -102,12 +151,17 @@ def _defer(*_: object) -> NoReturn:
     raise _NeedsModelError
 
 
-def _read_whole(task: _Task) -> tuple[str, Inserts | None]:
+def _read(task: _Task | _StretchTask) -> tuple[str, Inserts | None]:
     """The file's name, and its records unless the vision model must see it first."""
     inserts = Inserts()
-    records = read_file(task.name, task.data, task.options, codes=task.codes, vision=_defer)
+    if isinstance(task, _StretchTask):
+        inserts.add("work.read_stretches", source_file=task.name, first_line=task.stretch.first_line, key=task.key)
+        pieces = _pieces(task.name, read_stretch(task.name, task.stretch, task.data, task.options))
+    else:
+        records = read_file(task.name, task.data, task.options, codes=task.codes, vision=_defer)
+        pieces = _stored(task.name, task.key, records)
     try:
-        for piece in _stored(task.name, task.key, records):
+        for piece in pieces:
             inserts.extend(piece)
     except _NeedsModelError:
         return task.name, None
@@ -142,8 +196,19 @@ def _read_with_model(run: Run, tasks: Iterable[_Task]) -> Iterator[Inserts]:
 
 def _stored(name: str, key: str, records: Iterable[Invoice | JournalLine | RejectedInput]) -> Iterator[Inserts]:
     """A file's records in small pieces; the last one marks the file as read."""
-    for owner, stretch in groupby(map(_storable, records), _owner):
-        while part := list(islice(stretch, _LINES_PER_RECORD if owner else 1)):
+    yield from _pieces(name, records)
+    yield _as_read(name, key)
+
+
+def _as_read(name: str, key: str) -> Inserts:
+    inserts = Inserts()
+    inserts.add("work.read_files", source_file=name, key=key)
+    return inserts
+
+
+def _pieces(name: str, records: Iterable[Invoice | JournalLine | RejectedInput]) -> Iterator[Inserts]:
+    for owner, own in groupby(map(_storable, records), _owner):
+        while part := list(islice(own, _LINES_PER_RECORD if owner else 1)):
             inserts, first = Inserts(), part[0]
             if isinstance(first, RejectedInput):
                 inserts.add("internal.rejected_inputs", step="reading", **dict(first))
@@ -166,9 +231,6 @@ def _stored(name: str, key: str, records: Iterable[Invoice | JournalLine | Rejec
                     packed=packed,
                 )
             yield inserts
-    inserts = Inserts()
-    inserts.add("work.read_files", source_file=name, key=key)
-    yield inserts
 
 
 def _owner(record: Invoice | JournalLine | RejectedInput) -> tuple[str, str] | None:

@@ -159,6 +159,42 @@ def test_streamed_files_and_small_batches_give_the_same_links(folder, store, tmp
     assert query(store, links) == query(tmp_path / "whole", links)
 
 
+@pytest.mark.parametrize(
+    ("change", "lines_read"),
+    [
+        pytest.param(lambda lines: [*lines, lines[0].replace(b"a-0", b"a-9")], [11], id="it grew"),
+        pytest.param(lambda lines: [*lines[:7], *lines[8:]], [8, 9], id="a line went"),
+        pytest.param(lambda lines: lines[:7], [], id="its end went"),
+        pytest.param(
+            lambda lines: [*lines, lines[0].replace(b"a-0", b"a-9").replace(b"02/03", b"13/03")],
+            list(range(1, 12)),
+            id="a new date shows how to read the others",
+        ),
+    ],
+)
+def test_a_large_file_is_read_again_only_from_where_it_changed(
+    folder, store, tmp_path, monkeypatch, change, lines_read
+):
+    documents = books(count=4)
+    documents[0][0]["issue_date"] = "02/03/2025" if len(lines_read) == 11 else "2025-03-02"
+    file = write(folder, documents) / "invoices.jsonl"
+    lines = file.read_bytes().splitlines(keepends=True)
+    lines[2:2] = [b'{"broken": \xff\r\n']
+    lines.insert(8, b"[]\n")
+    file.write_bytes(b"".join(lines))
+    read, original = [], reading.read_stretch
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "STRETCH_BYTES", 1)
+        label(folder, store)
+        file.write_bytes(b"".join(change(lines)))
+        patch.setattr(reading, "read_stretch", lambda *given: read.append(given[1].first_line) or original(*given))
+        label(folder, store)
+    assert read == lines_read
+    label(folder, tmp_path / "whole")
+    for view in ("invoices", "rejected_inputs", "journal_lines"):
+        assert query(store, f"FROM {view} ORDER BY ALL") == query(tmp_path / "whole", f"FROM {view} ORDER BY ALL")
+
+
 def test_a_store_inside_the_input_folder_is_no_input(folder):
     label(folder, folder / "store")
     label(folder, folder / "store")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 from typing import Any, BinaryIO
@@ -17,9 +17,11 @@ from rowledger.read_options import ReadOptions
 from rowledger.readers.assembly import within_limits
 from rowledger.readers.decoding import opened_text
 
+_ReadOther = Callable[[str, Any, ReadOptions], list[Invoice]]
+
 
 def read_invoice_lines(
-    name: str, stream: BinaryIO, options: ReadOptions, read_other: Callable[[str, Any, ReadOptions], list[Invoice]]
+    name: str, stream: BinaryIO, options: ReadOptions, read_other: _ReadOther
 ) -> Iterator[Invoice | RejectedInput]:
     """`read_other` gives the invoices of a line in another form, and none if it does not know the form."""
     stream.seek(0)
@@ -28,23 +30,38 @@ def read_invoice_lines(
     @cache
     def order_of_file() -> str | None:
         with opened_text(stream, encoding, "replace") as text:
-            return date_order({day for line in text for day in re.findall(r'"issue_date"\s*:\s*"([^"]*)"', line)})
+            return date_order({day for line in text for day in issue_dates(line)})
 
     # Escaping lets a bad byte cost its own line only.
     with opened_text(stream, encoding, "surrogateescape") as text:
-        for line_number, line in enumerate(iter(lambda: text.readline(limits.MAX_DOCUMENT_BYTES), ""), 1):
-            if len(line) == limits.MAX_DOCUMENT_BYTES:
-                raise InputError(f"line {line_number} is longer than {len(line) // limits.MEGABYTE} MB")
-            if (line := line.strip().lstrip("\ufeff")) and not re.fullmatch(r"```\w*", line):
-                try:
-                    fields = load_json(line)
-                    others = [
-                        each.model_copy(update={"line_number": line_number})
-                        for each in read_other(name, fields, options)
-                    ]
-                    yield from others or [native_invoice(fields, name, line_number, options, order_of_file)]
-                except InputError as error:
-                    yield RejectedInput(source_file=name, line_number=line_number, reason=str(error))
+        lines = enumerate(iter(lambda: text.readline(limits.MAX_DOCUMENT_BYTES), ""), 1)
+        yield from invoices_in(name, lines, options, read_other, order_of_file)
+
+
+def issue_dates(text: str) -> list[str]:
+    """As they are written in some lines, found without parsing those."""
+    return re.findall(r'"issue_date"[ \t]*:[ \t]*"([^"\r\n]*)"', text)
+
+
+def invoices_in(
+    name: str,
+    numbered_lines: Iterable[tuple[int, str]],
+    options: ReadOptions,
+    read_other: _ReadOther,
+    order_of_file: Callable[[], str | None],
+) -> Iterator[Invoice | RejectedInput]:
+    for line_number, line in numbered_lines:
+        if len(line) == limits.MAX_DOCUMENT_BYTES:
+            raise InputError(f"line {line_number} is longer than {len(line) // limits.MEGABYTE} MB")
+        if (line := line.strip().lstrip("\ufeff")) and not re.fullmatch(r"```\w*", line):
+            try:
+                fields = load_json(line)
+                others = [
+                    each.model_copy(update={"line_number": line_number}) for each in read_other(name, fields, options)
+                ]
+                yield from others or [native_invoice(fields, name, line_number, options, order_of_file)]
+            except InputError as error:
+                yield RejectedInput(source_file=name, line_number=line_number, reason=str(error))
 
 
 def load_json(text: str | bytes) -> Any:
