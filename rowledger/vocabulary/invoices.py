@@ -1,12 +1,25 @@
 """The labels that invoices print around their tables, for text in one width. Tuples run from surest to weakest."""
 
 import re
+from typing import Any, cast
 
 from rowledger.vocabulary import tables
 
 
+class _Uncompiled:
+    """Compiled when it is first used: these patterns are slow to compile, and only some kinds of file need them."""
+
+    def __init__(self, pattern: str) -> None:
+        self.pattern = pattern
+
+    def __getattr__(self, name: str) -> Any:
+        setattr(self, name, found := getattr(re.compile(self.pattern, re.IGNORECASE), name))
+        return found
+
+
 def any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+    """Use its methods; the functions of `re` do not take it."""
+    return cast("re.Pattern[str]", _Uncompiled("|".join(patterns)))
 
 
 def _listed(words: tuple[str, ...]) -> str:
