@@ -13,21 +13,26 @@ GROUP = "dataset"
 """One group for the path from files to labels, which Dagster then draws from left to right."""
 
 _PREVIEW_ROWS = 5
+_FEW_ROWS = 100
+"""So few are fetched at once, as a view may take longer to plan than to run."""
 _LISTED_ROWS = 20
 _CELL_LENGTH = 120
 
 
 def summary_of(database: Database, relation: str, contents: str) -> dict[str, Any]:
     """The columns and first rows of a view or table, its row count, and a version that follows `contents`."""
-    result = database.execute(f"FROM {relation} LIMIT {_PREVIEW_ROWS}")
-    types = {name: str(kind) for name, kind, *_ in result.description}
-    first_rows = [dict(zip(types, map(cell, row), strict=True)) for row in result.fetchall()]
-    digest = database.rows(f"SELECT count(*), sum(hash(t))::VARCHAR FROM {contents} t")
+    result = database.execute(f"SELECT hash(t), * FROM {relation} t LIMIT {_FEW_ROWS}")
+    types, rows = {name: str(kind) for name, kind, *_ in result.description[1:]}, result.fetchall()
+    first_rows = [dict(zip(types, map(cell, row[1:]), strict=True)) for row in rows[:_PREVIEW_ROWS]]
+    if contents == relation and len(rows) < _FEW_ROWS:
+        count, digest = len(rows), sum(row[0] for row in rows)
+    else:
+        [(count, digest)] = database.rows(f"SELECT count(*), coalesce(sum(hash(t)), 0) FROM {contents} t")
     return {
         "columns": [(name, kind, database.meaning(relation, name)) for name, kind in types.items()],
         "first_rows": first_rows,
-        "row_count": digest[0][0] if contents == relation else database.count(relation),
-        "version": fingerprint(digest),
+        "row_count": count if contents == relation else database.count(relation),
+        "version": fingerprint(count, str(digest)),
     }
 
 

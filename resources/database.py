@@ -49,6 +49,7 @@ class Database:
     ) -> None:
         self.connection = connection
         self._scratch, self._allowance, self._is_in_transaction = scratch, allowance, False
+        self._parsed: dict[str, list[Any]] = {}
         self.is_suspect = False
         """Set where a failure may have come from damage, so that the next run looks for it."""
 
@@ -62,9 +63,15 @@ class Database:
 
     def execute(self, name: str, /, **parameters: Any) -> duckdb.DuckDBPyConnection:
         """Run each statement of the file; the last one's result can be fetched."""
-        for statement in self.connection.extract_statements(sql(name)):
+        for statement in self._statements(name):
             self._run(statement, {key: parameters[key] for key in statement.named_parameters})
         return self.connection
+
+    def _statements(self, name: str) -> list[Any]:
+        """Parsing takes longer than running many a query."""
+        if name not in self._parsed:
+            self._parsed[name] = self.connection.extract_statements(sql(name))
+        return self._parsed[name]
 
     def _run(self, statement: Any, parameters: dict[str, Any] | None = None) -> None:
         try:
@@ -109,7 +116,8 @@ class Database:
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             file = Path(folder) / "rows.jsonl"
             for table, rows in inserts.tables.items():
-                file.write_bytes(rows)
+                with file.open("wb") as stream:
+                    stream.writelines(rows)
                 self._run(f"COPY {table} FROM {literal(file)} (FORMAT json)")
 
     def insert_all(self, pieces: Iterable["Inserts"], most: int | None = None) -> None:

@@ -38,7 +38,7 @@ class Packer(Generic[T]):
         return TypeAdapter(self._kind)
 
     def pack(self, value: T) -> str:
-        packer = zlib.compressobj(3, zdict=PHRASES)
+        packer = zlib.compressobj(6, zdict=PHRASES)
         return base64.b64encode(packer.compress(self._adapter.dump_json(value)) + packer.flush()).decode()
 
     def _unpack(self, text: str) -> T:
@@ -74,19 +74,24 @@ class Inserts:
     """Rows bound for several tables, as JSON Lines: a worker encodes them, and the database loads them in bulk."""
 
     def __init__(self) -> None:
-        self.tables: dict[str, bytearray] = defaultdict(bytearray)
+        self.tables: dict[str, list[bytes]] = defaultdict(list)
+        self.byte_count = 0
 
     def add(self, table: str, **columns: Any) -> None:
         """Values under names that the table lacks are dropped."""
-        self.tables[table] += to_json(columns, inf_nan_mode="null") + b"\n"
+        row = to_json({name: value for name, value in columns.items() if value is not None}, inf_nan_mode="null")
+        self.tables[table].append(row + b"\n")
+        self.byte_count += len(row) + 1
 
     def extend(self, other: "Inserts") -> None:
         for table, rows in other.tables.items():
             self.tables[table] += rows
+        self.byte_count += other.byte_count
 
-    @property
-    def byte_count(self) -> int:
-        return sum(map(len, self.tables.values()))
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker joins the rows, so that the run's own process handles one string for each table."""
+        joined = {table: [b"".join(rows)] for table, rows in self.tables.items()}
+        return vars(self) | {"tables": defaultdict(list, joined)}
 
 
 def column_amount(amount: Decimal | None) -> str | None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -12,6 +13,7 @@ from resources.code_keys import step_key
 from resources.executor import Executor
 from resources.loading import with_documents
 from resources.packing import Inserts, PackedDocument
+from resources.paging import paged
 from resources.run import Run
 from resources.steps.lists import lists_by_tenant
 from rowledger.core.mentions import Mentions
@@ -47,7 +49,7 @@ def estimate_tenants(run: Run, executor: Executor) -> int:
     """Bring the estimates up to date, and say how many documents were opened for it."""
     database = run.database
     with database.transaction():
-        tenants = database.rows("steps/tenants_to_estimate", salt=step_key(run.store, estimate_tenants))
+        database.execute("steps/tenants_to_estimate", salt=step_key(run.store, estimate_tenants))
     batches = database.rows("steps/documents_to_tally", size=run.settings.labelling.batch_size)
     lists_of = lists_by_tenant(database)
     tasks = (
@@ -60,9 +62,9 @@ def estimate_tenants(run: Run, executor: Executor) -> int:
         left_over = defaultdict(list)
         for tenant_id, *rest in database.rows("FROM maybe_booked"):
             left_over[tenant_id].append(tuple(rest))
-        for tenant_id, key in tenants:
-            stored = database.rows("SELECT tally FROM work.tallies WHERE tenant_id = $id", id=tenant_id)
-            yield _Books(tenant_id, key, [text for (text,) in stored], left_over[tenant_id], lists_of(tenant_id))
+        database.execute("steps/tallies_to_estimate")
+        for (tenant_id, key), own in groupby(paged(database, "tallies_to_estimate"), lambda row: row[:2]):
+            yield _Books(tenant_id, key, [text for *_, text in own if text], left_over[tenant_id], lists_of(tenant_id))
 
     database.insert_all(executor.map(_estimate, books()))
     return sum(len(ids) for _, ids, *_ in batches)

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import duckdb
@@ -12,6 +14,7 @@ from resources.database import Database, key_vendors
 from resources.executor import Executor
 from resources.loading import load_documents, with_documents
 from resources.packing import LABELLED, Inserts, PackedDocument, column_amount
+from resources.paging import paged
 from resources.run import Run
 from resources.steps.lists import lists_by_tenant, load_lists
 from resources.steps.rows import read_rows
@@ -125,6 +128,7 @@ def _plan(run: Run) -> None:
     key_documents(run)
     with database.transaction():
         database.execute("steps/track_arrivals")
+        database.execute("steps/tenants_to_label")
         planned = with_documents(database, _batches(run), lambda batch: (batch["tenant_id"], batch["retried"]))
         inserts = Inserts()
         for batch, retried in planned:
@@ -136,20 +140,14 @@ def _plan(run: Run) -> None:
 def _batches(run: Run) -> Iterator[dict[str, Any]]:
     """Rows of `work.batches`, with only the ids of the documents that are retried."""
     lists_of = lists_by_tenant(run.database)
-    for tenant_id, key in run.database.rows("steps/tenants_to_label"):
+    for (tenant_id, key), rows in groupby(paged(run.database, "entries"), itemgetter(0, 1)):
         same = VendorFacts.of(lists_of(tenant_id)).same
-        entries = [
-            DocumentState(document_id, same.get(vendor, vendor), *rest)
-            for document_id, vendor, *rest in run.database.rows(
-                "SELECT document_id, vendor_key, issue_date, codings, state, tenant_size FROM entries"
-                " WHERE tenant_id = $tenant_id",
-                tenant_id=tenant_id,
-            )
-        ]
+        entries = [DocumentState(id_, same.get(vendor) or vendor, *rest) for _, _, id_, vendor, *rest in rows]
         is_open = {each.document_id for each in entries if each.state == "open"}
         own = {"tenant_id": tenant_id, "key": key, "tenant_size": len(entries)}
         for number, batch in enumerate(plan(entries, run.settings.labelling.batch_size)):
-            yield own | asdict(batch) | {"number": number, "retried": sorted(is_open.intersection(batch.document_ids))}
+            planned = {field.name: getattr(batch, field.name) for field in fields(batch)}
+            yield own | planned | {"number": number, "retried": sorted(is_open.intersection(batch.document_ids))}
 
 
 def _tasks(run: Run, batches: list[_Planned]) -> Iterator[_Task]:

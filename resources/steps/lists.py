@@ -13,6 +13,8 @@ from rowledger.core.cache import fingerprint
 from rowledger.core.records import CompanyList, RejectedInput
 from rowledger.readers.tenants import Tenants
 
+ListsOf = Callable[[str], list[CompanyList]]
+
 
 def read_company_lists(run: Run) -> None:
     """Lists are small, and whose they are depends on the other files, so all are read each time."""
@@ -69,7 +71,7 @@ def load_lists(database: Database, tenant_id: str) -> list[CompanyList]:
     return [COMPANY_LIST.unpack(packed) for (packed,) in rows]
 
 
-def lists_by_tenant(database: Database) -> Callable[[str], list[CompanyList]]:
+def lists_by_tenant(database: Database) -> ListsOf:
     """`load_lists` for a step that goes through many tenants: those without lists of their own cost no query."""
     owners = {tenant_id for (tenant_id,) in database.rows("SELECT DISTINCT tenant_id FROM work.company_lists")}
     shared = load_lists(database, "") if "" in owners else []

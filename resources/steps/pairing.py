@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
 from math import ceil
 
 from resources.code_keys import step_key
 from resources.decisions import load_pairs
 from resources.executor import Executor
 from resources.packing import INVOICE, LINES, Inserts, column_amount, content_fingerprint
+from resources.paging import Row, paged
 from resources.run import Run
 from resources.steps.lists import load_lists, read_company_lists
 from rowledger.core.cache import fingerprint
@@ -23,13 +26,13 @@ from rowledger.vendor_list import VendorFacts
 @dataclass(frozen=True, slots=True)
 class _Task:
     tenant_id: str
-    key: str | None
-    """Set on a tenant's last share, to mark the tenant as paired."""
-    records: list[tuple[str, str, str | None]]
-    """Kind, contents, and the key of the document if that can be paired alone."""
     options: ReadOptions
     decisions: list[Decision]
     aliases: dict[str, str]
+    records: list[Row]
+    """Place, kind, contents, and the key of the document if that can be paired alone."""
+    key: str | None
+    """Set on a tenant's last share, to mark the tenant as paired."""
 
 
 def pair_tenants(run: Run, executor: Executor) -> int:
@@ -55,18 +58,29 @@ def pair_tenants(run: Run, executor: Executor) -> int:
     todo = database.rows("steps/records_to_pair")
 
     def tasks() -> Iterator[_Task]:
-        for tenant_id, key, invoice_count, is_self_contained in todo:
+        records = paged(database, "records_to_pair")
+        for tenant_id, key, record_count, invoice_count, is_self_contained in todo:
             # Records that all carry their document's id can be split by it; a voucher without one may fit any invoice.
-            shares = max(1, ceil(invoice_count / run.settings.labelling.batch_size)) if is_self_contained else 1
-            for share in range(shares):
-                records = database.rows("steps/tenant_records", tenant_id=tenant_id, shares=shares, share=share)
-                mark, own = key if share == shares - 1 else None, aliases.get(tenant_id, aliases[""])
-                yield _Task(tenant_id, mark, records, options, decided.get(tenant_id, []), own)
+            count = max(1, ceil(invoice_count / run.settings.labelling.batch_size)) if is_self_contained else 1
+            task = partial(_Task, tenant_id, options, decided.get(tenant_id, []), aliases.get(tenant_id, aliases[""]))
+            shares = groupby(islice(records, record_count), partial(_share, count))
+            held: list[Row] = []
+            for _, share in shares:
+                if held:
+                    yield task(held, None)
+                held = list(share)
+            yield task(held, key)
             run.progress.advance(1)
 
     run.progress.start("Pairing vouchers", len(todo))
     database.insert_all(executor.map(_pair, tasks()))
+    database.execute("DROP TABLE records_to_pair")
     return len(todo)
+
+
+def _share(count: int, record: Row) -> int:
+    """In which of so many equal stretches of a 64-bit hash its place lies."""
+    return int(record[0] * count >> 64)
 
 
 def _published(run: Run) -> list[str]:
@@ -106,7 +120,7 @@ def _pair(task: _Task) -> Inserts:
     invoices: list[Invoice] = []
     lines: list[JournalLine] = []
     keys = {}
-    for kind, packed, key in task.records:
+    for _, kind, packed, key in task.records:
         if kind == "invoice":
             invoices.append(INVOICE.unpack(packed).model_copy(update=own))
             keys[invoices[-1].document_id] = key

@@ -50,14 +50,9 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
     if failed := [check.__name__ for check in unchecked if check(run, executor)]:
         raise RowledgerError(f"nothing was published, as these checks fail: {', '.join(failed)}")
     run.progress.start("Publishing", 1)
-    tables = [
-        name
-        for (name,) in database.rows(
-            "SELECT table_name FROM duckdb_tables()"
-            " WHERE database_name = 'state' AND schema_name = 'internal' ORDER BY ALL"
-        )
-    ]
-    digests = {table: database.rows(f"SELECT sum(hash(t))::VARCHAR FROM internal.{table} t") for table in tables}
+    tables = dict(database.rows("steps/published_tables"))
+    sums = (f"(SELECT sum(hash(t))::VARCHAR FROM internal.{table} t) AS {table}" for table in tables)
+    digests = database.records(f"SELECT {', '.join(sums)}")
     settings = recorded_settings(run)
     made_by, code = version("rowledger"), step_key(run.store, *_MAKERS, publish)
     content = fingerprint(digests, settings, made_by, code, [sql(name) for name in sql_names("views")])
@@ -90,26 +85,17 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
     return release
 
 
-def _copy(database: Database, table: str) -> None:
-    """A packed column is compressed already, and DuckDB would spend most of the time on trying again."""
-    columns = (
-        f'"{name}" {kind}' + " USING COMPRESSION uncompressed" * name.startswith("packed")
-        for name, kind, *_ in database.rows(f"DESCRIBE state.internal.{table}")
-    )
-    database.connection.execute(f"CREATE TABLE internal.{table} ({', '.join(columns)})")
-    database.execute(f"INSERT INTO internal.{table} FROM state.internal.{table}")
-
-
-def _write(database: Database, folder: Path, release: Release, tables: list[str], draft: Path) -> None:
+def _write(database: Database, folder: Path, release: Release, tables: dict[str, str], draft: Path) -> None:
     """The database is made at `draft`, since DuckDB cannot write to every path that a store may have."""
     connection = database.connection
     (folder / MANIFEST).write_text(release.to_json(), encoding="utf-8")
     database.write_coverage(folder / COVERAGE)
     remove(draft)
     database.attach(draft, "draft")
-    connection.execute("USE draft; CREATE SCHEMA internal")
+    creates = (f"CREATE TABLE internal.{table} ({columns})" for table, columns in tables.items())
+    connection.execute(";".join(["USE draft; BEGIN; CREATE SCHEMA internal", *creates, "COMMIT"]))
     for table in tables:
-        _copy(database, table)
+        database.execute(f"INSERT INTO internal.{table} FROM state.internal.{table}")
     with database.transaction():
         database.execute("steps/describe_release", manifest=to_json(asdict(release)).decode())
         database.create_views()

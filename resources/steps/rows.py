@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from resources.code_keys import step_key
+from resources.database import Database
 from resources.executor import Executor
-from resources.loading import DOCUMENTS_AT_ONCE
+from resources.loading import in_tasks, load_invoices
 from resources.packing import INVOICE, LINES, READING, Inserts, column_amount
+from resources.paging import Row, paged
 from resources.run import Run
 from rowledger.core.records import Invoice
 from rowledger.tables.rows import Reading
-
-_INVOICES_PER_TASK = 200
 
 
 def read_rows(run: Run, executor: Executor) -> int:
@@ -20,15 +20,20 @@ def read_rows(run: Run, executor: Executor) -> int:
         [(count,)] = run.database.rows("steps/invoices_to_read", salt=salt)
 
     def tasks() -> Iterator[list[tuple[str, ...]]]:
-        for start in range(0, count, DOCUMENTS_AT_ONCE):
-            page = run.database.rows("steps/page_to_read", start=start, stop=start + DOCUMENTS_AT_ONCE)
-            for at in range(0, len(page), _INVOICES_PER_TASK):
-                yield (invoices := page[at : at + _INVOICES_PER_TASK])
-                run.progress.advance(len(invoices))
+        for task in in_tasks(run.database, paged(run.database, "invoices_to_read"), _with_earlier):
+            yield task
+            run.progress.advance(len(task))
 
     run.progress.start("Reading tables", count)
     run.database.insert_all(executor.map(_read, tasks()))
     return int(count)
+
+
+def _with_earlier(database: Database, page: list[Row]) -> Iterator[tuple[str, ...]]:
+    """For each: its reading's key, the invoice, its lines, and the vendor's invoices before it."""
+    found = load_invoices(database, list({(tenant_id, each) for tenant_id, _, *ids in page for each in ids if each}))
+    for tenant_id, key, document_id, *earlier in page:
+        yield key, *found[tenant_id, document_id], *(found[tenant_id, each][0] for each in earlier if each)
 
 
 def _read(invoices: list[tuple[str, ...]]) -> Inserts:
@@ -37,7 +42,7 @@ def _read(invoices: list[tuple[str, ...]]) -> Inserts:
     inserts = Inserts()
     for key, packed, lines, *earlier in invoices:
         invoice = INVOICE.unpack(packed)
-        others = (INVOICE.unpack(each) for each in earlier if each)
+        others = map(INVOICE.unpack, earlier)
         add_reading(inserts, invoice, read_tables(invoice, lines=LINES.unpack(lines), others=others), key)
     return inserts
 

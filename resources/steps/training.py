@@ -10,7 +10,7 @@ from resources.code_keys import step_key
 from resources.executor import Executor
 from resources.packing import PackedDocument
 from resources.run import Run
-from resources.steps.lists import lists_by_tenant
+from resources.steps.lists import ListsOf, lists_by_tenant
 from resources.suggesters import LISTS, Suggesters, TrainedModel, documents_to_learn
 from rowledger.core.cache import fingerprint
 from rowledger.core.files import write_file
@@ -25,8 +25,8 @@ def train_suggesters(run: Run, executor: Executor) -> int:
     salt = fingerprint(step_key(run.store, train_suggesters), release.code_version, release.settings["labelling"])
     lists = run.database.rows("SELECT tenant_id, fingerprint FROM work.company_lists ORDER BY position, fingerprint")
     basis = release.content_fingerprint, lists, run.settings.training.retrain_share
-    states = run.notes.recall("states of models", basis, lambda: _states(run, salt))
     index, lists_of = {}, lists_by_tenant(run.database)
+    states = run.notes.recall("states of models", basis, lambda: _states(run, salt, lists_of))
     for tenant_id, entry in suggesters.index().items():
         key, digest, is_due = states.get(tenant_id, (None, "", True))
         if key != entry.key or (is_due and digest != entry.learned):
@@ -41,7 +41,7 @@ def train_suggesters(run: Run, executor: Executor) -> int:
         index[tenant_id] = entry.model_copy(update=news)
     todo = sorted(states.keys() - index.keys())
     run.progress.start("Training models", len(todo))
-    with closing(_tasks(run, todo)) as tasks:
+    with closing(_tasks(run, todo, lists_of)) as tasks:
         for tenant_id, model, trial in executor.as_finished(_train, tasks) if todo else ():
             write_file(suggesters.file(tenant_id), model)
             (key, digest, _), sha256 = states[tenant_id], hashlib.sha256(model).hexdigest()
@@ -54,12 +54,11 @@ def train_suggesters(run: Run, executor: Executor) -> int:
     return len(todo)
 
 
-def _states(run: Run, salt: str) -> dict[str, tuple[str, str, bool]]:
+def _states(run: Run, salt: str, lists_of: ListsOf) -> dict[str, tuple[str, str, bool]]:
     """For each tenant: its model's key, a digest of its results, and whether it is due if they are news."""
     with run.open_release() as release:
         digests = release.rows("training/digests", tenant_id=None)
         due = {each for (each,) in release.rows("training/tenants_due", share=run.settings.training.retrain_share)}
-    lists_of = lists_by_tenant(run.database)
     return {each: (fingerprint(salt, lists_of(each)), own, each in due) for each, own in digests}
 
 
@@ -67,8 +66,7 @@ def _sha256(file: Path) -> str | None:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
 
 
-def _tasks(run: Run, tenant_ids: list[str]) -> Generator[_Task, None, None]:
-    lists_of = lists_by_tenant(run.database)
+def _tasks(run: Run, tenant_ids: list[str], lists_of: ListsOf) -> Generator[_Task, None, None]:
     with run.open_release() as release:
         for tenant_id, documents in documents_to_learn(release, tenant_ids):
             yield tenant_id, documents, lists_of(tenant_id)

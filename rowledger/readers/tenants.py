@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Literal, TypeVar
 
@@ -50,6 +51,7 @@ def by_composed_name(files: Mapping[str, _File], contents: Callable[[_File], obj
     return dict(sorted(found.items()))
 
 
+@lru_cache(maxsize=2**10)
 def _subfolder(path: str) -> str:
     """The top subfolder that a file lies in, passing over those that only sort files by kind."""
     return next((part for part in PurePosixPath(path).parts[:-1] if part.lower() not in _KINDS_OF_FILE), "")

@@ -1,12 +1,15 @@
--- Each side is filtered before the join, so that memory follows the batch and not the tenant.
--- The tenants come apart, as constants, so that the scans skip the others.
-WITH
-    wanted AS MATERIALIZED (
-        SELECT own.tenant_id, unnest(own.ids) AS document_id
-        FROM (SELECT unnest(from_json($wanted, '[{"tenant_id": "VARCHAR", "ids": ["VARCHAR"]}]')) AS own)
-    ),
-    i AS (FROM internal.invoices SEMI JOIN wanted USING (tenant_id, document_id) WHERE tenant_id IN $tenant_ids),
-    t AS (FROM internal.readings SEMI JOIN wanted USING (tenant_id, document_id) WHERE tenant_id IN $tenant_ids),
-    r AS (FROM internal.results SEMI JOIN wanted USING (tenant_id, document_id) WHERE tenant_id IN $tenant_ids)
-SELECT tenant_id, document_id, i.packed_invoice, i.packed_lines, t.packed, r.packed
-FROM i JOIN t USING (tenant_id, document_id) LEFT JOIN r USING (tenant_id, document_id);
+-- Each packed part that is asked for, with its document's position among those wanted.
+-- The parts are not joined to each other, which would copy them all into a hash table.
+-- The tenants come apart too, as constants, so that the scans skip the others.
+WITH wanted AS MATERIALIZED (
+    SELECT unnest(range(len(own.ids))) AS position, unnest(own.tenants) AS tenant_id, unnest(own.ids) AS document_id
+    FROM (SELECT from_json($wanted, '{"tenants": ["VARCHAR"], "ids": ["VARCHAR"]}') AS own)
+)
+SELECT position, 0, packed_invoice, packed_lines
+FROM internal.invoices JOIN wanted USING (tenant_id, document_id) WHERE tenant_id IN $tenant_ids
+UNION ALL
+SELECT position, 2, packed, NULL
+FROM internal.readings JOIN wanted USING (tenant_id, document_id) WHERE $with_readings AND tenant_id IN $tenant_ids
+UNION ALL
+SELECT position, 3, packed, NULL
+FROM internal.results JOIN wanted USING (tenant_id, document_id) WHERE $with_results AND tenant_id IN $tenant_ids;

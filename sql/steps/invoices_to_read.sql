@@ -17,7 +17,7 @@ DELETE FROM internal.invoice_rows w WHERE NOT EXISTS (
 );
 
 CREATE OR REPLACE TEMP TABLE invoices_to_read AS
-SELECT row_number() OVER (ORDER BY tenant_id, vendor, issue_date, document_id) - 1 AS position, *
+SELECT tenant_id, key, document_id, older_id, newer_id
 FROM reading_keys ANTI JOIN internal.readings USING (tenant_id, document_id)
-ORDER BY position;
+ORDER BY tenant_id, vendor, issue_date, document_id;
 SELECT count(*) FROM invoices_to_read;

@@ -1,14 +1,17 @@
--- Lists the tenants that have to be paired, and sets their records aside.
--- Sorted, so that fetching one tenant skips the rest, in whatever order the files held them.
+-- Lists the tenants that have to be paired, and sets their records aside in the same order.
+CREATE OR REPLACE TEMP VIEW unsettled_records AS
+FROM placed_records SEMI JOIN (FROM tenant_keys ANTI JOIN work.paired_tenants USING (tenant_id)) USING (tenant_id)
+ANTI JOIN work.settled_documents USING (tenant_id, document_id);
+
 CREATE OR REPLACE TEMP TABLE records_to_pair AS
-SELECT tenant_id, md5_number_lower(document_id) AS place, kind, packed, k.key
-FROM placed_records ANTI JOIN work.paired_tenants USING (tenant_id)
-ANTI JOIN work.settled_documents USING (tenant_id, document_id)
-LEFT JOIN record_keys k USING (tenant_id, document_id)
-WHERE tenant_id IS NOT NULL
+SELECT md5_number_lower(document_id) AS place, kind, packed, k.key
+FROM unsettled_records LEFT JOIN record_keys k USING (tenant_id, document_id)
 ORDER BY tenant_id, place;
 
-SELECT tenant_id, key, coalesce(invoice_count, 0), is_self_contained
+SELECT tenant_id, key, coalesce(record_count, 0), coalesce(invoice_count, 0), is_self_contained
 FROM tenant_keys ANTI JOIN work.paired_tenants USING (tenant_id)
-LEFT JOIN (SELECT tenant_id, count(*) AS invoice_count FROM records_to_pair WHERE kind = 'invoice' GROUP BY ALL) USING (tenant_id)
+LEFT JOIN (
+    SELECT tenant_id, count(*) AS record_count, count(*) FILTER (kind = 'invoice') AS invoice_count
+    FROM unsettled_records GROUP BY ALL
+) USING (tenant_id)
 ORDER BY tenant_id;

@@ -1,4 +1,4 @@
--- Forget what was made from results, decisions or lists that have changed, and list the tenants that lack estimates.
+-- Forget what was made from results, decisions or lists that have changed.
 CREATE OR REPLACE TEMP TABLE tally_keys AS
 WITH lists AS (
     SELECT t.tenant_id, md5(string_agg(l.fingerprint, ' ' ORDER BY l.fingerprint)) AS key
@@ -43,4 +43,3 @@ DELETE FROM work.tallies t WHERE NOT EXISTS (
 DELETE FROM work.estimated e WHERE NOT EXISTS (FROM estimate_keys k WHERE k.tenant_id = e.tenant_id AND k.key = e.key);
 DELETE FROM internal.estimates WHERE tenant_id NOT IN (SELECT tenant_id FROM work.estimated);
 DELETE FROM internal.losses WHERE tenant_id NOT IN (SELECT tenant_id FROM work.estimated);
-FROM estimate_keys ANTI JOIN work.estimated USING (tenant_id) ORDER BY tenant_id;

@@ -9,7 +9,7 @@ CREATE OR REPLACE TEMP TABLE plan_keys AS
 SELECT tenant_id, sum(md5_number_lower(key))::VARCHAR AS key FROM documents GROUP BY tenant_id;
 DELETE FROM work.batches b WHERE NOT EXISTS (FROM plan_keys k WHERE k.tenant_id = b.tenant_id AND k.key = b.key);
 
-CREATE OR REPLACE TEMP TABLE entries AS
+CREATE OR REPLACE TEMP TABLE states AS
 SELECT
     tenant_id, document_id, vendor_key, issue_date, codings,
     CASE
@@ -21,16 +21,17 @@ SELECT
         ELSE 'settled'
     END AS state,
     coalesce(r.tenant_size, 0) AS tenant_size
-FROM documents d LEFT JOIN internal.results r USING (tenant_id, document_id)
-ORDER BY tenant_id;
+FROM documents d LEFT JOIN internal.results r USING (tenant_id, document_id);
 
 CREATE OR REPLACE TEMP TABLE replanned AS
 SELECT * FROM plan_keys
-WHERE tenant_id IN (SELECT tenant_id FROM entries WHERE state NOT IN ('open', 'settled', 'held'))
+WHERE tenant_id IN (SELECT tenant_id FROM states WHERE state NOT IN ('open', 'settled', 'held'))
     AND tenant_id NOT IN (SELECT tenant_id FROM work.batches);
 DELETE FROM internal.facts WHERE tenant_id NOT IN (SELECT tenant_id FROM plan_keys);
 INSERT INTO work.changes_since_back_test
-SELECT tenant_id, count(*) FROM entries SEMI JOIN replanned USING (tenant_id)
+SELECT tenant_id, count(*) FROM states SEMI JOIN replanned USING (tenant_id)
 WHERE state IN ('new', 'corrected') GROUP BY tenant_id;
 
-SELECT tenant_id, key FROM replanned ORDER BY tenant_id;
+CREATE OR REPLACE TEMP TABLE entries AS
+SELECT tenant_id, key, states.* EXCLUDE (tenant_id) FROM states JOIN replanned USING (tenant_id) ORDER BY tenant_id;
+DROP TABLE states;
