@@ -6,12 +6,14 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from resources.code_keys import source_digest
+from resources.paging import in_parts
 from resources.settings import Execution
 from rowledger.core.errors import RowledgerError
 
@@ -20,23 +22,28 @@ R = TypeVar("R")
 
 _TASKS_PER_WORKER = 3
 _CHUNK = 8
+_SECONDS_ALONE = 3.0
+"""Each local worker takes up to a second to start, so less work than this is as quick without them."""
 
 
 class Executor:
-    """Maps functions over items, taking only a few items ahead so that memory stays bounded."""
+    """Maps functions over items, taking only a few items ahead so that memory stays bounded.
 
-    def __init__(self, pool: futures.Executor | None = None, workers: int = 1) -> None:
-        self._pool = pool
+    It leaves the pool idle until this process has spent `seconds_alone` of CPU time on the items itself.
+    """
+
+    def __init__(self, pool: futures.Executor | None = None, workers: int = 1, seconds_alone: float = 0) -> None:
+        self._pool, self._seconds_alone = pool, seconds_alone
         self.workers = workers
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in the order of the items."""
-        if self._pool is None:
-            yield from map(function, items)
-            return
         pending: deque[futures.Future[R]] = deque()
         for item in items:
-            pending.append(self._pool.submit(function, item))
+            if not (pool := self._pool_in_use()):
+                yield self._call(function, item)
+                continue
+            pending.append(pool.submit(function, item))
             if len(pending) >= self.workers * _TASKS_PER_WORKER:
                 yield pending.popleft().result()
         while pending:
@@ -44,12 +51,12 @@ class Executor:
 
     def as_finished(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results as they come, so that a slow item holds up neither the workers nor the saving of the others."""
-        if self._pool is None:
-            yield from map(function, items)
-            return
         pending: set[futures.Future[R]] = set()
         for item in items:
-            pending.add(self._pool.submit(function, item))
+            if not (pool := self._pool_in_use()):
+                yield self._call(function, item)
+                continue
+            pending.add(pool.submit(function, item))
             if len(pending) >= self.workers * _TASKS_PER_WORKER:
                 done, pending = futures.wait(pending, return_when=futures.FIRST_COMPLETED)
                 yield from (future.result() for future in done)
@@ -57,12 +64,22 @@ class Executor:
 
     def map_small(self, function: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
         """The built-in `map` for calls that take milliseconds, which travel in chunks."""
-        calls = list(zip(*arguments, strict=False))
-        chunks = [(function, calls[start : start + _CHUNK]) for start in range(0, len(calls), _CHUNK)]
-        if self._pool is None:
-            return [result for chunk in chunks for result in _call_each(chunk)]
-        pending = [self._pool.submit(_call_each, chunk) for chunk in chunks]
-        return [result for future in pending for result in future.result()]
+        results, pending = [], []
+        for calls in in_parts(zip(*arguments, strict=False), _CHUNK):
+            if pool := self._pool_in_use():
+                pending.append(pool.submit(_call_each, (function, calls)))
+            else:
+                results += self._call(_call_each, (function, calls))
+        return results + [result for future in pending for result in future.result()]
+
+    def _pool_in_use(self) -> futures.Executor | None:
+        return self._pool if self._seconds_alone <= 0 else None
+
+    def _call(self, function: Callable[[T], R], item: T) -> R:
+        started = time.process_time()
+        result = function(item)
+        self._seconds_alone -= time.process_time() - started
+        return result
 
 
 def _call_each(chunk: tuple[Callable[..., R], list[tuple[Any, ...]]]) -> list[R]:
@@ -71,7 +88,8 @@ def _call_each(chunk: tuple[Callable[..., R], list[tuple[Any, ...]]]) -> list[R]
 
 
 @contextmanager
-def open_executor(settings: Execution) -> Iterator[Executor]:
+def open_executor(settings: Execution, *, may_be_short: bool = False) -> Iterator[Executor]:
+    """For a run that `may_be_short`, local workers start only once it has proved not to be."""
     if settings.dask_scheduler:
         with _on_dask(settings.dask_scheduler) as executor:
             yield executor
@@ -80,7 +98,7 @@ def open_executor(settings: Execution) -> Iterator[Executor]:
         context = multiprocessing.get_context("spawn")
         pool = futures.ProcessPoolExecutor(settings.workers, context, _start_worker, gc.get_threshold())
         try:
-            yield Executor(pool, settings.workers)
+            yield Executor(pool, settings.workers, _SECONDS_ALONE * may_be_short)
         finally:
             pool.shutdown(cancel_futures=True)
     else:

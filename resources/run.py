@@ -69,7 +69,8 @@ class Run:
     @cached_property
     def executor(self) -> Executor:
         """This process, local workers or a Dask cluster, started when a step first has work to spread."""
-        return self.closing.enter_context(open_executor(self.settings.execution))
+        may_be_short = self.previous is not None and not self.is_full
+        return self.closing.enter_context(open_executor(self.settings.execution, may_be_short=may_be_short))
 
     @cached_property
     def model_client(self) -> "ModelClient":
