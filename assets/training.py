@@ -17,7 +17,7 @@ _FEWEST_ROWS = 30
 def training_sets(run: dg.ResourceParam[Run]) -> dg.MaterializeResult[None]:
     """Accepted and reviewed links as train, validation and test sets, in Parquet and as chats, with a dataset card."""
     with explained():
-        counts = write_training_sets(run.store, run.settings.training, run.database)
+        counts = write_training_sets(run.store, run.settings.training, run.database, lambda: run.executor)
     folder = training_dir(run.store)
     return dg.MaterializeResult(
         metadata={

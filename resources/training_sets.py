@@ -1,20 +1,20 @@
 """The current release as train, validation and test sets, with a dataset card."""
 
-import itertools
 import json
-import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from resources.chats import write_chats
 from resources.database import Database, literal
+from resources.executor import Executor
 from resources.settings import Training
 from resources.store import DATASET, Release, Store
 from rowledger.core.cache import fingerprint
 from rowledger.core.files import remove, replacing
 
 SPLITS = ("train", "validation", "test")
-_INVOICES_AT_ONCE = 4_000
 _SOURCES = {
     "gold": "the input folder's gold labels",
     "audit": "reviewers' answers for lines drawn at random",
@@ -33,7 +33,9 @@ def training_dir(store: Store) -> Path:
     return store.path / "training"
 
 
-def write_training_sets(store: Store, settings: Training, beside: Database | None = None) -> list[dict[str, Any]]:
+def write_training_sets(
+    store: Store, settings: Training, beside: Database | None = None, executor: Callable[[], Executor] = Executor
+) -> list[dict[str, Any]]:
     """Write them unless they are up to date, and give each set's counts."""
     release, folder = store.release(), training_dir(store)
     division = settings.model_dump(exclude={"retrain_share"})
@@ -46,7 +48,8 @@ def write_training_sets(store: Store, settings: Training, beside: Database | Non
         database.execute("training/split", **division)
         counts = database.records("training/counts")
         draft.mkdir()
-        _write_sets(database, draft)
+        _write_tables(database, draft, counts)
+        write_chats(database, executor(), SPLITS, draft, folder, release.code_version)
         methods = database.rows(
             "SELECT method, count(*) FROM internal.links SEMI JOIN splits USING (tenant_id, document_id)"
             " WHERE status = 'accepted' GROUP BY ALL ORDER BY ALL"
@@ -57,31 +60,13 @@ def write_training_sets(store: Store, settings: Training, beside: Database | Non
     return counts
 
 
-def _write_sets(database: Database, folder: Path) -> None:
+def _write_tables(database: Database, folder: Path, counts: list[dict[str, Any]]) -> None:
     database.execute("training/examples")
-    for split in SPLITS:
-        for view, name, form in (
-            ("row_examples", f"{split}.parquet", "parquet"),
-            ("share_examples", f"{split}.shares.parquet", "parquet"),
-            ("row_chats", f"{split}.rows.jsonl", "json"),
-        ):
-            examples = f"SELECT * EXCLUDE (split) FROM {view} WHERE split = '{split}'"
-            database.execute(f"COPY ({examples}) TO {literal(folder / name)} (FORMAT {form})")
-        _write_invoice_chats(database, split, folder / f"{split}.invoices.jsonl")
-
-
-def _write_invoice_chats(database: Database, split: str, file: Path) -> None:
-    """A part at a time, since DuckDB must hold all the lists that it gathers in memory."""
-    part = file.with_suffix(".part")
-    with file.open("wb") as whole:
-        for start in itertools.count(0, _INVOICES_AT_ONCE):
-            [(count,)] = database.rows("training/choose_whole", split=split, start=start, count=_INVOICES_AT_ONCE)
-            if not count:
-                break
-            database.execute(f"COPY invoice_chats TO {literal(part)} (FORMAT json)")
-            with part.open("rb") as stream:
-                shutil.copyfileobj(stream, whole)
-    remove(part)
+    for own in counts:
+        split = own["split"]
+        for view, name, count in (("row_examples", split, "rows"), ("share_examples", f"{split}.shares", "shares")):
+            examples = f"SELECT * EXCLUDE (split) FROM {view} WHERE split = '{split}' AND {own[count] > 0}"
+            database.execute(f"COPY ({examples}) TO {literal(folder / f'{name}.parquet')} (FORMAT parquet)")
 
 
 def _card(release: Release, settings: Training, counts: list[dict[str, Any]], methods: list[tuple[Any, ...]]) -> str:

@@ -3,7 +3,8 @@ CREATE TEMP TABLE splits AS
 WITH
     labelled AS (
         SELECT
-            tenant_id, document_id, vendor, issue_date, currency, row_count, share_count,
+            tenant_id, document_id, vendor, issue_date, currency,
+            link_count - coalesce(shared, 0) AS row_count, coalesce(shared, 0) AS share_count,
             if($split = 'time', issue_date::VARCHAR, md5(tenant_id)) AS unit,
             NOT EXISTS (
                 FROM internal.line_results r
@@ -11,8 +12,10 @@ WITH
             ) AS is_whole
         FROM internal.invoices i
         JOIN (
-            SELECT tenant_id, document_id, count(*) - count(share) AS row_count, count(share) AS share_count
-            FROM (FROM labels UNION ALL BY NAME FROM shares) WHERE status = 'accepted' GROUP BY ALL
+            SELECT tenant_id, document_id, count(*) AS link_count FROM internal.links WHERE status = 'accepted' GROUP BY ALL
+        ) USING (tenant_id, document_id)
+        LEFT JOIN (
+            SELECT tenant_id, document_id, count(*) AS shared FROM shares WHERE status = 'accepted' GROUP BY ALL
         ) USING (tenant_id, document_id)
     ),
     units AS (

@@ -1,20 +1,25 @@
+import itertools
 import json
 import os
 import shutil
 import signal
 import subprocess
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from importlib.util import find_spec
 
 import duckdb
 import pytest
 
-from resources import training_sets
+from resources import chats, paging
 from resources.executor import Executor
 from resources.settings import Training
 from resources.state import open_state
 from resources.steps import labelling
 from resources.store import Store
+from resources.training_sets import write_training_sets
 from tests.app.books import books, cli, document, free_port, is_listening, label, published, wait_for, write
 
 
@@ -130,13 +135,58 @@ def test_a_query_that_needs_more_than_the_usual_memory_is_given_the_settings(sto
         database.rows(gathering)
 
 
-def test_invoice_chats_are_the_same_when_written_in_parts(one_worker, store, monkeypatch):
+def chats_in(store):
+    return {file.name: file.read_bytes() for file in store.glob("training/*.jsonl")}
+
+
+def chats_made_anew(store, settings=None):
+    shutil.rmtree(store / "training", ignore_errors=True)
+    write_training_sets(Store(store), settings or Training())
+    return chats_in(store)
+
+
+def test_chats_are_the_same_when_written_in_parts(one_worker, store, monkeypatch):
     shutil.copytree(one_worker[0].with_name("store"), store, symlinks=True)
-    written = []
-    for count in (1000, 7):
-        monkeypatch.setattr(training_sets, "_INVOICES_AT_ONCE", count)
-        shutil.rmtree(store / "training", ignore_errors=True)
-        training_sets.write_training_sets(Store(store), Training())
-        written.append({file.name: file.read_bytes() for file in store.glob("training/*.invoices.*")})
-    assert written[0] == written[1]
-    assert written[0]["train.invoices.jsonl"].count(b"\n") > 7
+    whole = chats_made_anew(store)
+    monkeypatch.setattr(chats, "_LINKS_AT_ONCE", 70)
+    assert chats_made_anew(store) == whole
+    assert whole["train.invoices.jsonl"].count(b"\n") > 7
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_only_new_and_changed_invoices_have_their_chats_written(folder, store, monkeypatch, is_edited):
+    documents = books(count=6)
+    label(write(folder, documents), store)
+    chats_made_anew(store)
+    if is_edited:
+        file = store / "training/train.rows.jsonl"
+        file.write_bytes(file.read_bytes().swapcase())
+    documents[0][1][0][0] = "Freight"
+    label(write(folder, [*documents, document("b", 6)]), store)
+    written, original, by_tenant = [], chats._part, Training(split="tenant")
+    with monkeypatch.context() as patch:
+        patch.setattr(chats, "_part", lambda release, own, file: written.extend(own) or original(release, own, file))
+        write_training_sets(Store(store), by_tenant)
+    kept = chats_in(store)
+    # The vendor of the corrected invoice is solved again, which may move its confidences.
+    assert len(written) > 7 if is_edited else 2 <= len(written) <= 7
+    assert kept == chats_made_anew(store, by_tenant)
+    assert b"Freight" in b"".join(kept.values())
+
+
+def test_a_run_that_may_be_short_leaves_the_pool_idle_until_it_has_worked_for_a_while(monkeypatch):
+    monkeypatch.setattr(time, "process_time", itertools.count().__next__)
+    with ThreadPoolExecutor(1) as pool:
+        for method in ("map", "as_finished"):
+            threads = getattr(Executor(pool, 2, seconds_alone=2), method)(lambda _: threading.get_ident(), range(5))
+            assert [each == threading.get_ident() for each in threads] == [True, True, False, False, False]
+        assert Executor(pool, 2, seconds_alone=1).map_small(abs, range(20)) == list(range(20))
+
+
+def test_pages_give_every_row_once_and_in_order(store, monkeypatch):
+    monkeypatch.setattr(paging, "_ROWS_AT_ONCE", 1000)
+    with open_state(Store(store)) as database:
+        for context in (nullcontext, database.transaction):
+            with context():
+                database.execute("CREATE OR REPLACE TEMP TABLE numbers AS FROM range(130_000) ORDER BY ALL DESC")
+                assert [number for (number,) in paging.paged(database, "numbers")] == list(range(130_000))[::-1]

@@ -1,0 +1,126 @@
+"""The chats of the training sets. Workers write those of new invoices, and the others come from the last sets."""
+
+import json
+import uuid
+from array import array
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from itertools import accumulate
+from pathlib import Path
+from typing import BinaryIO
+
+import duckdb
+
+from resources.database import Database, literal, sql
+from resources.executor import Executor
+from resources.paging import paged
+from rowledger.core.cache import fingerprint
+from rowledger.core.files import stamp
+
+Chats = tuple[bytes, ...]
+"""An invoice's lines in each kind of file."""
+
+_KINDS = ("rows", "invoices")
+_TABLES = ("part_invoices", "part_rows", "part_lines", "part_links")
+_LINKS_AT_ONCE = 16_000
+_BUFFER_BYTES = 2**18
+
+
+def write_chats(
+    release: Database, executor: Executor, splits: Sequence[str], folder: Path, earlier: Path, salt: str
+) -> None:
+    """Of the invoices in the temporary table `splits`. `earlier` is the folder of the last sets, if there are any."""
+    queries = map(sql, ("training/chats", "training/parts"))
+    release.execute("training/chat_keys", salt=fingerprint(salt, duckdb.__version__, *queries))
+    release.execute("training/parts")
+    with ExitStack() as stack:
+        kept = _Kept(stack, earlier, splits)
+        parts = (_part(release, each, folder / "part") for each in _missing(release, kept))
+        new = (chats for part in executor.map(_chats_of, parts) for chats in part)
+        streams = {
+            split: [stack.enter_context(file.open("wb", _BUFFER_BYTES)) for file in _files(folder, split)]
+            for split in splits
+        }
+        indexes = {split: array("Q") for split in splits}
+        for split, key in paged(release, "chat_keys", "split, key"):
+            chats = kept.read(key) if key in kept else next(new)
+            indexes[split].extend((key, *(each.write(own) for each, own in zip(streams[split], chats, strict=True))))
+    for split, index in indexes.items():
+        _index_file(folder, split).write_bytes(index)
+
+
+def _files(folder: Path, split: str) -> list[Path]:
+    return [folder / f"{split}.{kind}.jsonl" for kind in _KINDS]
+
+
+def _index_file(folder: Path, split: str) -> Path:
+    """For each invoice, its key and its bytes in each file. Named by their stamps, so an edited file has none."""
+    return folder / f".{split}.{fingerprint([stamp(file) for file in _files(folder, split)])}"
+
+
+class _Kept:
+    """The chats of the last sets, by key."""
+
+    def __init__(self, stack: ExitStack, folder: Path, splits: Sequence[str]) -> None:
+        self._sets: list[list[tuple[BinaryIO, array[int]]]] = []
+        self._places: dict[int, int] = {}
+        self._step, width = len(splits), 1 + len(_KINDS)
+        for number, split in enumerate(splits):
+            self._sets.append([])
+            with suppress(OSError, ValueError):
+                index, files = array("Q", _index_file(folder, split).read_bytes()), _files(folder, split)
+                offsets = [array("Q", accumulate(index[at::width], initial=0)) for at in range(1, width)]
+                if [each[-1] for each in offsets] == [file.stat().st_size for file in files]:
+                    streams = [stack.enter_context(file.open("rb", _BUFFER_BYTES)) for file in files]
+                    self._sets[-1] = list(zip(streams, offsets, strict=True))
+                    self._places |= {key: at * self._step + number for at, key in enumerate(index[::width])}
+
+    def __contains__(self, key: int) -> bool:
+        return key in self._places
+
+    def read(self, key: int) -> Chats:
+        at, number = divmod(self._places[key], self._step)
+        for stream, offsets in self._sets[number]:
+            stream.seek(offsets[at])
+        return tuple(stream.read(offsets[at + 1] - offsets[at]) for stream, offsets in self._sets[number])
+
+
+def _missing(release: Database, kept: _Kept) -> Iterator[list[int]]:
+    """The positions of the invoices that have no chats yet, a part at a time."""
+    part, size = [], 0
+    for position, key, link_count in paged(release, "chat_keys", "rowid, key, row_count + share_count"):
+        if key not in kept:
+            part.append(position)
+            size += link_count
+        if size >= _LINKS_AT_ONCE:
+            yield part
+            part, size = [], 0
+    if part:
+        yield part
+
+
+def _part(release: Database, positions: list[int], file: Path) -> dict[str, bytes]:
+    """The tables that `training/chats` reads, as Parquet."""
+    release.execute("training/choose_part", first=positions[0], last=positions[-1], positions=json.dumps(positions))
+    tables = {}
+    for table in _TABLES:
+        release.execute(f"COPY {table} TO {literal(file)} (FORMAT parquet, COMPRESSION uncompressed)")
+        tables[table] = file.read_bytes()
+        file.unlink()
+    return tables
+
+
+def _chats_of(tables: dict[str, bytes]) -> list[Chats]:
+    """All in memory, since a worker that is killed must leave no copy of the books on its disk."""
+    from fsspec.implementations.memory import MemoryFileSystem
+
+    system, folder = MemoryFileSystem(), f"memory://{uuid.uuid4().hex}"
+    with ExitStack() as stack:
+        connection = stack.enter_context(duckdb.connect(config={"threads": 1, "temp_directory": ""}))
+        connection.register_filesystem(system)
+        connection.execute("SET enable_progress_bar = false")
+        for table, data in tables.items():
+            system.pipe_file(file := f"{folder}/{table}.parquet", data)
+            stack.callback(system.rm_file, file)
+            connection.execute(f"CREATE TABLE {table} AS FROM {literal(file)}")
+        return Database(connection).rows("training/chats")
