@@ -4,19 +4,21 @@ import math
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from rowledger.core.text import resemblance
 from rowledger.matching.arithmetic import Fit, Quirk
 from rowledger.matching.conventions import OF_BASIS, Conventions
-from rowledger.matching.groups import groupings, mask_of, numbered, rows_of
+from rowledger.matching.groups import Blocks, groupings, mask_of, numbered, rows_of
 from rowledger.matching.memos import read_memos, referenced
 from rowledger.matching.order import order_evidence
 from rowledger.matching.prior import HABITS, Prior
 from rowledger.matching.runs import runs
-from rowledger.matching.subsets import Floats, Ints, normalized
+from rowledger.matching.subsets import Flags, Floats, Ints, normalized
 from rowledger.matching.verifier import Verifier
 from rowledger.matching.weights import Weights, booking_gaps
 from rowledger.tables.rows import Role
@@ -27,6 +29,13 @@ _MOST_OWN_ROWS = 8
 _LEAN, _CLEAR = 0.6, 0.9
 _RULE = attrgetter("rule_idx")
 _NET_BOOKS = OF_BASIS[Basis.AS_PRINTED] + OF_BASIS[Basis.REMOVE_TAX] + OF_BASIS[Basis.TRANSITIONAL]
+
+
+class Layout(NamedTuple):
+    """The blocks that lie within some rows, and for each grouping whether its own make up all those rows."""
+
+    blocks: Ints
+    is_whole: Flags
 
 
 @dataclass(slots=True, eq=False)
@@ -41,8 +50,6 @@ class Candidate:
     by_rule: Floats | None = None
     by_grouping: Floats | None = None
     """Likelihood for each grouping and habit, over exp(`offset`); None unless the rows are items."""
-    blocks: Sequence[tuple[int, Ints]] = ()
-    """Each grouping under which the rows are whole blocks, and those blocks."""
     offset: float = 0.0
     gain: float = 0.0
     """Log odds against leaving the line unexplained and the rows unbooked."""
@@ -79,7 +86,7 @@ class Pool:
             list(zip(verifier.amounts, verifier.codes, verifier.slack, verifier.is_comparable, strict=True))
         )
         self._fitted: dict[Hashable, tuple[Sequence[Fit], Floats] | None] = {}
-        self._alone: dict[int, tuple[list[tuple[int, Ints]], Floats]] = {}
+        self._layouts: dict[int, Layout] = {}
         self._habit_shares: dict[Candidate, Floats] = {}
         own_sets = self._own_sets()
         fitting = [[rows for rows in own_sets if verifier.fits(line, rows)] for line in self.lines]
@@ -91,7 +98,7 @@ class Pool:
         self.weights = Weights(verifier, prior, self.takes_items, gaps, cited)
         likely = [self._likeliest(prior.account), self._likeliest(prior.department)]
         self.groupings = groupings(items, likely, self._runs())
-        self._by_block: dict[int, Floats] = {0: self.weights.log}
+        self.blocks = Blocks(self.groupings)
         self.conventions = Conventions(verifier, prior, self.groupings, gaps)
         for line in self.lines:
             for rows in fitting[line]:
@@ -131,12 +138,17 @@ class Pool:
         """Those that take items and are not settled beforehand."""
         return [line for line in self.lines if self.takes_items[line] and line not in self._pinned]
 
-    def block_weights(self, grouping: int) -> Floats:
-        """Log probability that a whole block goes to a line, by habit, block and line: that of its least likely row."""
-        if grouping not in self._by_block:
-            each = self.groupings[grouping]
-            self._by_block[grouping] = np.minimum.reduceat(self.weights.log[:, each.order], each.starts, axis=1)
-        return self._by_block[grouping]
+    @cached_property
+    def block_logs(self) -> Floats:
+        """Log probability that a whole block goes to a line, by line, habit and block: that of its least likely row."""
+        return self.blocks.reduced(np.minimum, self.weights.log.transpose(2, 0, 1))
+
+    def layout(self, candidate: Candidate) -> Layout:
+        if (mask := candidate.mask & self.row_mask) not in self._layouts:
+            blocks = self.blocks.within(candidate.rows, mask)
+            covered = self.blocks.sizes[blocks].dot(self.blocks.is_in.take(blocks, 0))
+            self._layouts[mask] = Layout(blocks, covered == len(candidate.rows))
+        return self._layouts[mask]
 
     def learn(self, answer: Answer, doubted: Collection[int] = ()) -> None:
         """Let each line of the answer inform the habit, grouping and rule of the others, and score all anew."""
@@ -232,7 +244,7 @@ class Pool:
     def _weigh_items(self, candidate: Candidate) -> None:
         line, rows, mask = candidate.line, candidate.rows, candidate.mask
         largest = max(rows, key=self._sizes.__getitem__)
-        candidate.blocks, likelihoods, peak = self._layouts(line, rows, mask)
+        likelihoods, peak = self._likelihoods(candidate)
         candidate.by_grouping = likelihoods * self.weights.naming(line, rows, largest)
         odds = self.parameters.against_its_name if self._names_no_items[line] else 1.0
         if self.verifier.lost_row not in rows:
@@ -241,27 +253,18 @@ class Pool:
         if (remainder := self.verifier.remainder_taken(rows, candidate.fits)) is not None:
             candidate.mask |= self.row_mask + 1 << remainder
 
-    def _layouts(self, line: int, rows: Sequence[int], mask: int) -> tuple[list[tuple[int, Ints]], Floats, float]:
-        """A candidate's `blocks`, its likelihood by grouping and habit over exp(peak), and that peak."""
+    def _likelihoods(self, candidate: Candidate) -> tuple[Floats, float]:
+        """A candidate's likelihood by grouping and habit over exp(peak), and that peak."""
+        line, rows = candidate.line, candidate.rows
         if len(rows) == 1:
-            if (row := rows[0]) not in self._alone:
-                places = [each.block_of[row] for each in self.groupings]
-                is_alone = [each.masks[at] == mask for each, at in zip(self.groupings, places, strict=True)]
-                whole = [(idx, np.array([at])) for idx, at in enumerate(places) if is_alone[idx]]
-                self._alone[row] = whole, np.array(is_alone, dtype=float)[:, None]
-            whole, is_block = self._alone[row]
-            weights = self.weights.linear[:, row, line]
+            weights = self.weights.linear[:, rows[0], line]
             most = max(weights.tolist()[1:])
-            return whole, is_block * (weights / most), math.log(most)
-        whole, logs = [], np.empty((len(self.groupings), len(HABITS)))
-        logs.fill(-np.inf)
-        for idx, grouping in enumerate(self.groupings):
-            if found := grouping.blocks_in(mask) if idx else rows:
-                whole.append((idx, blocks := np.array(found)))
-                is_by_row = idx and len(found) == len(rows)
-                logs[idx] = logs[0] if is_by_row else np.add.reduce(self.block_weights(idx)[:, blocks, line], 1)
-        peak = float(logs[:, 1:].max())
-        return whole, np.exp(np.minimum(logs - peak, 50)), peak
+            return self.blocks.is_in[rows[0], :, None] * (weights / most), math.log(most)
+        blocks, is_whole = self.layout(candidate)
+        logs = self.block_logs[line].take(blocks, 1).dot(self.blocks.is_in.take(blocks, 0))
+        logs = np.where(is_whole, logs, -np.inf)
+        peak = float(np.maximum.reduce(logs[1:], None))
+        return np.exp(np.minimum(logs - peak, 50)).T, peak
 
     def _lost_row_fits(self, line: int, rows: Sequence[int]) -> list[Fit]:
         """The lost row's own rounding is unknown, so a near sum will do. Such a line is never linked."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rowledger.core.text import mended_words, series_of, squeezed
+from rowledger.matching.subsets import Floats, Ints
 from rowledger.tables.rows import Row
 
 PART = "\tpart"
@@ -20,7 +21,6 @@ class Grouping:
     """A partition of the items. A set of rows is an integer with one bit for each."""
 
     def __init__(self, block_of: tuple[int, ...], is_crossed: bool = False) -> None:
-        self.block_of = block_of
         self.is_crossed = is_crossed
         self.blocks: list[list[int]] = [[] for _ in range(max(block_of) + 1)]
         for row, block in enumerate(block_of):
@@ -29,16 +29,31 @@ class Grouping:
         self.order = np.array(list(chain.from_iterable(self.blocks)))
         self.starts = np.array([0, *accumulate(map(len, self.blocks[:-1]))])
 
-    def blocks_in(self, mask: int) -> list[int] | None:
-        """The blocks that make up these rows, or None if the rows cut through one."""
-        found = []
-        while mask:
-            block = self.block_of[mask.bit_length() - 1]
-            if self.masks[block] & ~mask:
-                return None
-            mask ^= self.masks[block]
-            found.append(block)
-        return found
+
+class Blocks:
+    """The blocks of all the groupings, each once, since most are in several. The first are the single rows."""
+
+    def __init__(self, groupings: Sequence[Grouping]) -> None:
+        self.rows = {mask: rows for each in groupings for mask, rows in zip(each.masks, each.blocks, strict=True)}
+        numbers = {mask: idx for idx, mask in enumerate(self.rows)}
+        self.of_grouping = [np.array(list(map(numbers.__getitem__, each.masks))) for each in groupings]
+        self.is_in = np.zeros((len(numbers), len(groupings)))
+        """By block and grouping, 1 or 0."""
+        for idx, own in enumerate(self.of_grouping):
+            self.is_in[own, idx] = 1
+        self.sizes = np.array(list(map(len, self.rows.values())))
+        self._order, self._starts = np.array(list(chain(*self.rows.values()))), self.sizes.cumsum() - self.sizes
+        self._by_first: list[list[tuple[int, int]]] = [[] for _ in groupings[0].masks]
+        for mask, rows in self.rows.items():
+            self._by_first[rows[0]].append((numbers[mask], mask))
+
+    def within(self, rows: Sequence[int], mask: int) -> Ints:
+        """The blocks that hold no other rows than these."""
+        return np.array([idx for row in rows for idx, own in self._by_first[row] if own & mask == own])
+
+    def reduced(self, by: np.ufunc, values: Floats) -> Floats:
+        """A value for each block from those of its rows, along the last axis."""
+        return np.asarray(by.reduceat(values.take(self._order, -1), self._starts, -1))
 
 
 def mask_of(rows: Sequence[int]) -> int:

@@ -150,7 +150,7 @@ class Search:
                 self._weighed.clear()
             blocks = pool.groupings[hypothesis.grouping]
             ticks, play = (np.add.reduceat(own[blocks.order], blocks.starts) for own in self.ticks(hypothesis[0]))
-            weights = np.exp(pool.block_weights(hypothesis.grouping)[hypothesis.habit])
+            weights = np.exp(pool.block_logs[:, hypothesis.habit].T[pool.blocks.of_grouping[hypothesis.grouping]])
             # A block cannot go to a line that is smaller than it, whatever discounts go with it.
             reach = np.abs(pool.verifier.amounts) * (1.12 * TICKS) + (play.sum() + TICKS - ticks[ticks < 0].sum())
             self._weighed[hypothesis] = ticks, play, weights * (ticks[:, None] <= reach)
@@ -165,9 +165,7 @@ class Search:
     def _hypotheses(self, line: int, most: int) -> list[tuple[int, int]]:
         """The likeliest pairs of grouping and habit: single rows under two habits, then blocks that find a line."""
         pool = self._pool
-        scores = (
-            self._coverage() + np.log(pool.conventions.groupings[line])[:, None] + np.log(pool.conventions.habits[line])
-        )
+        scores = self._coverage + np.log(pool.conventions.groupings[line][:, None] * pool.conventions.habits[line])
         scores = scores[:, _MERGING].round(6)
         chosen = [(0, _MERGING[habit]) for habit in np.argsort(-scores[0], kind="stable")[: 2 + most // 5].tolist()]
         best, peaks = scores.argmax(1).tolist(), scores.max(1).tolist()
@@ -177,19 +175,17 @@ class Search:
                 chosen.append((grouping, _MERGING[best[grouping]]))
         return chosen
 
+    @cached_property
     def _coverage(self) -> Floats:
         """For each grouping and habit, the log probability that every block has some line to go to."""
-        if not hasattr(self, "_covered"):
-            blocks = map(self._pool.block_weights, range(len(self._pool.groupings)))
-            self._covered = np.array(
-                [np.log(np.exp(each).sum(2).clip(0, 1) + self._pool.weights.unbooked).sum(1) for each in blocks]
-            )
-        return self._covered
+        pool = self._pool
+        placed = np.minimum(np.exp(pool.block_logs).sum(0), 1) + pool.weights.unbooked
+        return np.asarray(np.log(placed).dot(pool.blocks.is_in).T)
 
     def _natural_groups(self) -> dict[int, list[int]]:
         """Every block, and under each habit the rows that like each line best."""
         pool = self._pool
-        groups = {mask: rows for each in pool.groupings for mask, rows in zip(each.masks, each.blocks, strict=True)}
+        groups = dict(pool.blocks.rows)
         for liked in pool.weights.log[_MERGING].round(9).argmax(2).tolist():
             by_line: dict[int, list[int]] = {line: [] for line in sorted(set(liked))}
             for row, line in enumerate(liked):
