@@ -68,20 +68,19 @@ class _Way(NamedTuple):
     by: str
 
 
-class _Case(NamedTuple):
-    """Rows to share, and a choice for the others that leaves each line a part."""
+class _Cases(NamedTuple):
+    """In each, a set of rows to share, and a choice for the others that leaves each line a part."""
 
-    log_prior: float
-    rows: tuple[int, ...]
-    choice: int
+    log_priors: Floats
+    is_shared: Flags
+    choices: Ints
     parts: Floats
-    is_round: bool
 
 
 class _Cut(NamedTuple):
     log: float
     rows: tuple[int, ...]
-    key: Floats
+    key: Sequence[float]
 
 
 def split(joined: Joined, tuned: Parameters) -> Split | None:
@@ -103,10 +102,8 @@ class _Divider:
         self._joined, self._tuned = joined, tuned
         self._count, self._lines = joined.goes.shape
         self._logs = np.log(joined.goes)
-        self._choices, self._scores = self._likeliest()
-        self._held = np.eye(self._lines)[self._choices]
-        """By choice, row and line: 1 where the row goes."""
-        self._sums = joined.values @ self._held
+        self._choices, self._scores, self._sums = self._likeliest()
+        self._whole = np.eye(self._lines)
 
     def by_one_key(self) -> Iterator[_Way]:
         """Some rows are all cut by one key, and the rest go whole."""
@@ -114,27 +111,24 @@ class _Divider:
         reach = joined.rounding + 1e-6
         exact = np.flatnonzero((np.abs(joined.amounts - self._sums) <= reach).all(1))
         slop = (self._lines - 1) * math.log1p(joined.rounding)
-        yield from (_Way(self._scores[idx] - slop, self._held[idx], "") for idx in exact[:_MOST_CASES].tolist())
+        yield from (_Way(self._scores[idx] - slop, self._held(idx), "") for idx in exact[:_MOST_CASES].tolist())
         misses = np.abs(joined.amounts - self._sums).max(1)
         near = np.flatnonzero((misses > reach) & (misses <= reach + _SLIP))[:_MOST_SETS].tolist()
-        yield from (_Way(self._scores[idx] - slop + math.log(tuned.near_miss), self._held[idx], "") for idx in near)
-        ranked = sorted(self._cases(), key=lambda case: -round(case.log_prior, 6))
-        cases = ranked[:_MOST_CASES] + [case for case in ranked[_MOST_CASES:] if case.is_round][:_MOST_SETS]
-        if not cases:
+        yield from (_Way(self._scores[idx] - slop + math.log(tuned.near_miss), self._held(idx), "") for idx in near)
+        priors, is_shared, choices, parts = self._cases()
+        if not len(parts):
             return
-        parts = np.array([case.parts for case in cases])
-        sizes = np.array([len(case.rows) for case in cases])
-        units = np.array([joined.units[case.rows[0]] if len(case.rows) == 1 else 0 for case in cases])
+        sizes = is_shared.sum(1)
+        units = np.where(sizes == 1, joined.units[is_shared.argmax(1)], 0)
         others = joined.amounts - parts
         by_value = others / np.where(others.sum(1) == 0, np.inf, others.sum(1))[:, None]
-        known = [Known(by_value, np.ones(len(cases))), *(self._known(each, parts) for each in joined.known)]
+        known = [Known(by_value, np.ones(len(parts))), *(self._known(each, parts) for each in joined.known)]
         logs, keys = key_logs(parts, self._slack(sizes), units, known, tuned)
-        for (prior, rows, choice, own, _), log, key, count in zip(cases, logs.tolist(), keys, units, strict=True):
-            fractions = self._held[choice].copy()
-            fractions[list(rows)] = key
-            absent = int((own == 0).sum())
-            is_units = count > 1 and np.abs(key * count - (key * count).round()).max() < 1e-4
-            yield _Way(prior + log + absent * math.log(0.3 / (1 + reach)), fractions, "units" if is_units else "key")
+        logs = priors + logs + (parts == 0).sum(1) * math.log(0.3 / (1 + reach))
+        fractions = np.where(is_shared[:, :, None], keys[:, None], self._held(choices))
+        counts = keys * units[:, None]
+        is_units = (units > 1) & (np.abs(counts - counts.round()).max(1) < 1e-4)
+        yield from map(_Way, logs.tolist(), fractions, np.where(is_units, "units", "key").tolist())
 
     def with_collector(self) -> Iterator[_Way]:
         """One line, such as prepaid expenses, takes a part of a row from each of several others."""
@@ -143,20 +137,22 @@ class _Divider:
         lacks[np.abs(lacks) <= joined.rounding + 1e-6] = 0
         lacks *= np.sign(joined.values.sum())
         fitting = np.flatnonzero(((lacks < 0).sum(1) == 1) & ((lacks > 0).sum(1) > 1))[: _MOST_CASES // self._lines + 1]
-        cuts = []
+        cuts, values = [], joined.values.tolist()
         for choice in fitting.tolist():
-            for line in np.flatnonzero(lacks[choice] > 0).tolist():
-                own = np.flatnonzero(self._choices[choice] == line).tolist()
-                for rows in dict.fromkeys([tuple(own), *((row,) for row in own[:_FEW_ROWS])]):
-                    if (size := abs(joined.values[list(rows)].sum())) > lacks[choice, line] + 1:
-                        cuts.append((choice, line, rows, (size - lacks[choice, line], lacks[choice, line])))
+            lines = self._choices[choice].tolist()
+            for line, lack in enumerate(lacks[choice].tolist()):
+                own = [row for row, each in enumerate(lines) if each == line] if lack > 0 else []
+                for rows in dict.fromkeys([tuple(own), *((row,) for row in own[:_FEW_ROWS])]) if own else ():
+                    if (size := abs(sum(map(values.__getitem__, rows)))) > lack + 1:
+                        cuts.append((choice, line, rows, (size - lack, lack)))
         if not cuts:
             return
         slack = self._slack(np.array([len(cut[2]) for cut in cuts]))
         logs, keys = key_logs(np.array([cut[3] for cut in cuts]), slack, np.zeros(len(cuts), dtype=int), [], tuned)
         found: dict[int, dict[int, list[_Cut]]] = {}
-        for (choice, line, rows, _), log, key in zip(cuts, logs.tolist(), keys, strict=True):
-            log += float(np.log(joined.shared[list(rows)]).sum())
+        log_shared = np.log(joined.shared).tolist()
+        for (choice, line, rows, _), log, key in zip(cuts, logs.tolist(), keys.tolist(), strict=True):
+            log += sum(map(log_shared.__getitem__, rows))
             found.setdefault(choice, {}).setdefault(line, []).append(_Cut(log, rows, key))
         for choice, by_line in found.items():
             if len(by_line) == (lacks[choice] > 0).sum():
@@ -172,9 +168,10 @@ class _Divider:
             if cut is not best[line] and cut.log > best[line].log - _NEGLIGIBLE
         ]
         for way in (best, *others):
-            fractions = self._held[choice].copy()
+            fractions = self._held(choice)
             for line, cut in way.items():
-                fractions[list(cut.rows), line], fractions[list(cut.rows), collector] = cut.key
+                for row in cut.rows:
+                    fractions[row, line], fractions[row, collector] = cut.key
             log = self._scores[choice] + sum(cut.log for cut in way.values())
             yield _Way(log + math.log(self._tuned.collector / self._lines), fractions, "key")
 
@@ -224,32 +221,43 @@ class _Divider:
         """Each row's part is rounded, and then the tax on the line."""
         return np.asarray(sizes * 1.1 + 2 * self._joined.rounding)
 
-    def _cases(self) -> Iterator[_Case]:
-        """The likeliest, and those with a round key: among equal rows, these are the rivals that matter."""
-        joined, usual = self._joined, self._logs.argmax(1)
-        for rows, odds in self._sets().items():
-            own = list(rows)
-            total = joined.values[own].sum()
-            choices = np.flatnonzero((self._choices[:, own] == usual[own]).all(1))
-            parts = joined.amounts - self._sums[choices] + joined.values[own] @ self._held[0, own]
-            beyond = np.abs(parts) - joined.rounding - 1e-6
-            slips = ((beyond > 0) & (beyond <= _SLIP)).sum(1) * math.log(self._tuned.near_miss)
-            parts[beyond <= _SLIP] = 0
-            is_cut = ((parts * total > 0) | (parts == 0)).all(1) & ((parts != 0).sum(1) > 1)
-            prior = math.log(odds) + self._log_shared(own, usual[own]) - float(self._logs[own, usual[own]].sum())
-            logs, choices, parts = (prior + self._scores[choices] + slips)[is_cut], choices[is_cut], parts[is_cut]
-            is_round = _is_round(parts, total, float(self._slack(np.array(len(rows)))))
-            later = np.flatnonzero(is_round[_MOST_SETS:])[:_FEW_ROWS] + _MOST_SETS
-            for at in [*range(min(len(logs), _MOST_SETS)), *later.tolist()]:
-                yield _Case(float(logs[at]), rows, int(choices[at]), parts[at], bool(is_round[at]))
+    def _held(self, choices: int | Ints) -> Floats:
+        """By row and line: 1 where the row goes."""
+        return self._whole.take(self._choices[choices], 0)
 
-    def _log_shared(self, rows: list[int], lines: Ints) -> float:
-        """Rows that name one department are shared against that name once, and not once each."""
-        logs = np.log(self._joined.shared[rows])
+    def _cases(self) -> _Cases:
+        """The likeliest, and those with a round key: among equal rows, these are the rivals that matter."""
+        joined, usual, odds = self._joined, self._logs.argmax(1), self._sets()
+        is_shared = np.zeros((len(odds), self._count), dtype=bool)
+        for own, rows in zip(is_shared, odds, strict=True):
+            own[list(rows)] = True
+        values = is_shared * joined.values
+        totals, freed = values.sum(1), values @ self._held(0)
+        lacks = joined.amounts - self._sums
+        sets, choices = np.nonzero(is_shared.astype(float) @ (self._choices != usual).T == 0)
+        parts = lacks[choices] + freed[sets]
+        beyond = np.abs(parts) - joined.rounding - 1e-6
+        parts[beyond <= _SLIP] = 0
+        is_cut = ((parts * totals[sets, None] > 0) | (parts == 0)).all(1) & ((parts != 0).sum(1) > 1)
+        sets, choices, parts, beyond = sets[is_cut], choices[is_cut], parts[is_cut], beyond[is_cut]
+        slips = ((beyond > 0) & (beyond <= _SLIP)).sum(1) * math.log(self._tuned.near_miss)
+        priors = np.log(list(odds.values())) + self._log_shared(is_shared, usual) - is_shared @ self._logs.max(1)
+        logs = priors[sets] + self._scores[choices] + slips
+        is_round = _is_round(parts, totals[sets, None], self._slack(is_shared.sum(1))[sets, None])
+        is_kept = _ranks(sets) < _MOST_SETS
+        later = np.flatnonzero(is_round & ~is_kept)
+        is_kept[later[_ranks(sets[later]) < _FEW_ROWS]] = True
+        ranked = np.flatnonzero(is_kept)[np.argsort(-logs[is_kept].round(6), kind="stable")]
+        best, rest = ranked[:_MOST_CASES], ranked[_MOST_CASES:]
+        kept = np.concatenate((best, rest[is_round[rest]][:_MOST_SETS]))
+        return _Cases(logs[kept], is_shared[sets[kept]], choices[kept], parts[kept])
+
+    def _log_shared(self, is_shared: Flags, lines: Ints) -> Floats:
+        """For each set. Rows that name one department are shared against that name once, and not once each."""
+        logs = np.log(self._joined.shared)
         plain = np.maximum(logs, math.log(self._tuned.shared_row))
-        against = np.zeros(self._lines)
-        np.minimum.at(against, lines, logs - plain)
-        return float(plain.sum() + against.sum())
+        against = (is_shared * (logs - plain))[:, :, None] * self._whole[lines]
+        return np.asarray(is_shared @ plain + against.min(1).sum(1))
 
     def _sets(self) -> dict[tuple[int, ...], float]:
         """The sets of rows that may be shared by one key, each with its probability."""
@@ -267,19 +275,35 @@ class _Divider:
         sets = {each: of_some / len(some) for each in some} | {(row,): of_one / len(singles) for row in singles}
         return sets | {tuple(everything): of_all}
 
-    def _likeliest(self) -> tuple[Ints, Floats]:
-        """The likeliest choices of a line for every row, best first, and their log probabilities."""
+    def _likeliest(self) -> tuple[Ints, Floats, Floats]:
+        """The likeliest choices of a line for every row, best first, their log probabilities and their lines' sums."""
         width = 4096 if self._count <= 2 * _FEW_ROWS else 256
-        choices, scores = np.zeros((1, 0), dtype=np.int64), np.zeros(1)
+        steps, scores = [], np.zeros(1)
         for logs in self._logs:
             totals = (scores[:, None] + logs).ravel()
-            kept = np.argsort(-totals, kind="stable")[:width]
-            choices, scores = np.column_stack((choices[kept // self._lines], kept % self._lines)), totals[kept]
-        return choices, scores
+            steps.append(_greatest(totals, width))
+            scores = totals[steps[-1]]
+        at = everyone = np.arange(len(scores))
+        choices, sums = np.empty((len(at), self._count), dtype=np.int64), np.zeros((len(at), self._lines))
+        for row in reversed(range(self._count)):
+            at, choices[:, row] = np.divmod(steps[row][at], self._lines)
+            sums[everyone, choices[:, row]] += self._joined.values[row]
+        return choices, scores, sums
 
 
-def _is_round(parts: Floats, total: float, slack: float) -> Flags:
+def _greatest(values: Floats, most: int) -> Ints:
+    """The first positions of a stable sort in descending order, without sorting the others."""
+    kept = np.flatnonzero(values >= np.partition(values, -min(most, len(values)))[-min(most, len(values))])
+    return kept[np.argsort(-values[kept], kind="stable")[:most]]
+
+
+def _ranks(ascending: Ints) -> Ints:
+    """For each value, how many equal ones come before it."""
+    return np.arange(len(ascending)) - ascending.searchsorted(ascending)
+
+
+def _is_round(parts: Floats, totals: Floats, slack: Floats) -> Flags:
     """For each case, whether its parts are all equal, or all steps of 5%."""
-    step, even = total / 20 or 1.0, total / (parts != 0).sum(1, keepdims=True)
+    step, even = totals / 20, totals / (parts != 0).sum(1, keepdims=True)
     are_equal = ((np.abs(parts - even) <= slack) | (parts == 0)).all(1)
     return np.asarray(are_equal | (np.abs(parts - (parts / step).round() * step) <= slack).all(1))
