@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,22 +10,19 @@ Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-_HALF = 62  # Choices in one half are the bits of an int64.
+_HALF = 44
+"""A combination of one half's choices is an int64: a bit for each choice, and above those their cost."""
+_MOST_CUTOFF = 60
+"""Under this, the cost of `_AT_ONCE` choices still fits."""
 _AT_ONCE = 8
 _FEW = 10
 """The subsets of so few choices are listed faster than they are halved."""
 _RANKS = np.arange(1, (1 << _AT_ONCE) + 1)
-_POWERS = 1 << np.arange(_AT_ONCE)
+_POWERS = 1 << np.arange(_HALF)
 _PLACE_BITS = 24
 _PLACES = (1 << _PLACE_BITS) - 1
 _COST_STEPS = 1024
 _MOST_PAIRS = 10_000
-
-
-class _Half(NamedTuple):
-    sums: Ints
-    costs: Ints
-    flips: Ints
 
 
 def likeliest_flags(
@@ -38,26 +34,25 @@ def likeliest_flags(
     choices keeps its `width` cheapest combinations, so that up to `width`² subsets under `cutoff` are tried.
     """
     is_in = log_odds > 0
-    costs, limit = (np.abs(log_odds) * _COST_STEPS).astype(np.int64), int(cutoff * _COST_STEPS)
-    order = _ascending(costs)[: np.count_nonzero(costs <= limit)]
+    costs, limit = (np.abs(log_odds) * _COST_STEPS).astype(np.int64), int(min(cutoff, _MOST_CUTOFF) * _COST_STEPS)
+    order = _cheapest(costs, limit, 2 * _HALF)
     changes, needed = np.where(is_in, -values, values), target - int(values.dot(is_in))
+    changes, costs = changes[order], costs[order]
     if len(order) <= _FEW:
         bits = _bits(len(order))
-        bits = bits[np.abs(bits.dot(changes[order]) - needed) <= window]
-        totals = bits.dot(costs[order])
-        bits = bits[_ascending(totals)[: min(most, np.count_nonzero(totals <= limit))]]
-        chosen = is_in[None].repeat(len(bits), 0)
-        chosen[:, order] ^= bits > 0
-        return chosen
-    sides = order[0 : 2 * _HALF : 2], order[1 : 2 * _HALF : 2]
-    left, right = (_combinations(changes[side], costs[side], limit, width) for side in sides)
-    left_idx, right_idx = _join(left, right, needed, window)
-    pair_costs = left.costs[left_idx] + right.costs[right_idx]
-    best = _ascending(pair_costs)[: min(most, np.count_nonzero(pair_costs <= limit))]
-    chosen = is_in[None].repeat(len(best), 0)
-    if len(best):
-        for side, flips in zip(sides, (left.flips[left_idx[best]], right.flips[right_idx[best]]), strict=True):
-            chosen[:, side] ^= (flips[:, None] >> np.arange(len(side)) & 1).astype(bool)
+        bits = bits[np.abs(bits.dot(changes) - needed) <= window]
+        flips = bits[_cheapest(bits.dot(costs), limit, most)] > 0
+    else:
+        left, right = (_combinations(costs[side::2], limit, width) for side in (0, 1))
+        left_idx, right_idx = _join(_sums(left, changes[0::2]), _sums(right, changes[1::2]), needed, window)
+        left, right = left[left_idx], right[right_idx]
+        best = _cheapest((left >> _HALF) + (right >> _HALF), limit, most)
+        flips = np.empty((len(best), len(order)), dtype=bool)
+        flips[:, 0::2] = left[best, None] & _POWERS[: (len(order) + 1) // 2]
+        flips[:, 1::2] = right[best, None] & _POWERS[: len(order) // 2]
+    chosen = is_in[None].repeat(len(flips), 0)
+    if len(flips):
+        chosen[:, order] ^= flips
     return chosen
 
 
@@ -94,58 +89,76 @@ def tilted(values: Ints, log_odds: Floats, target: int) -> Floats:
     return 2 * leanings
 
 
-def _combinations(changes: Ints, costs: Ints, limit: int, width: int) -> _Half:
+def _combinations(costs: Ints, limit: int, width: int) -> Ints:
     """The cheapest combinations of flips, in ascending order; `costs` ascend."""
-    half = _all_combinations(changes[:_AT_ONCE], costs[:_AT_ONCE], limit)
+    singles, beyond = costs << _HALF | _POWERS[: len(costs)], limit + 1 << _HALF
+    found = _all_combinations(singles[:_AT_ONCE], beyond)
     for start in range(_AT_ONCE, len(costs), _AT_ONCE):
-        if len(half.costs) >= width:
-            limit = int(half.costs[width - 1])
-        if costs[start] > limit:
+        if len(found) >= width:
+            beyond = int(found[width - 1]) + 1
+        if singles[start] >= beyond:
             break
-        more = _all_combinations(changes[start : start + _AT_ONCE], costs[start : start + _AT_ONCE], limit)
+        more = _all_combinations(singles[start : start + _AT_ONCE], beyond)
         # The pair of the i-th and the j-th has i · j - 1 pairs that cost no more.
-        counts = np.minimum(half.costs.searchsorted(limit - more.costs, "right"), width // _RANKS[: len(more.costs)])
-        new, old = pairs(counts)
-        totals = half.costs[old] + more.costs[new]
-        kept = _ascending(totals)[:width]
-        new, old = new[kept], old[kept]
-        half = _Half(half.sums[old] + more.sums[new], totals[kept], half.flips[old] | more.flips[new] << start)
-    return half
+        counts = np.minimum(found.searchsorted(beyond - more), width // _RANKS[: len(more)])
+        found = more.repeat(counts) + found[_counting(counts)]
+        found.sort()
+        found = found[:width]
+    return found
 
 
-def _all_combinations(changes: Ints, costs: Ints, limit: int) -> _Half:
-    bits = _bits(len(costs))
-    keys = bits.dot(costs << _PLACE_BITS | _POWERS[: len(costs)])
-    keys.sort()
-    keys = keys[: keys.searchsorted(limit + 1 << _PLACE_BITS)]
-    flips = keys & _PLACES
-    return _Half(bits.dot(changes)[flips], keys >> _PLACE_BITS, flips)
+def _all_combinations(singles: Ints, beyond: int) -> Ints:
+    found: Ints = _bits(len(singles)).dot(singles)
+    found.sort()
+    return found[: found.searchsorted(beyond)]
 
 
-def _join(left: _Half, right: _Half, needed: int, window: int) -> tuple[Ints, Ints]:
+def _sums(combinations: Ints, changes: Ints) -> Ints:
+    """What each combination changes, looked up byte by byte."""
+    flips = combinations.astype("<i8", copy=False).view(np.uint8)
+    sums = np.zeros(len(combinations), dtype=np.int64)
+    for byte, start in enumerate(range(0, len(changes), 8)):
+        own = changes[start : start + 8]
+        # Wrapping drops the bits of the cost from the last byte.
+        sums += _bits(len(own)).dot(own).take(flips[byte::8], mode="wrap")
+    return sums
+
+
+def _join(left: Ints, right: Ints, needed: int, window: int) -> tuple[Ints, Ints]:
     """Pairs whose sums come within the window; the cheapest, if there are too many."""
-    by_sum = right.sums.argsort()
-    ascending = right.sums[by_sum]
-    starts = ascending.searchsorted(needed - window - left.sums)
-    counts = ascending.searchsorted(needed + window - left.sums, "right") - starts
-    left_idx, offsets = pairs(counts[: counts.cumsum().searchsorted(_MOST_PAIRS) + 1])
+    by_sum, least = right.argsort(), needed - window - left
+    ascending = right[by_sum]
+    starts = ascending.searchsorted(least)
+    hits = (np.abs(ascending.take(starts, mode="clip") - least - window) <= window).nonzero()[0]
+    if not len(hits):
+        return hits, hits
+    starts = starts[hits]
+    counts = ascending.searchsorted(least[hits] + 2 * window, "right") - starts
+    at, offsets = pairs(counts[: counts.cumsum().searchsorted(_MOST_PAIRS) + 1])
     # The sort is not stable, so equal sums are put in order again.
-    found = left_idx << _PLACE_BITS | by_sum[starts[left_idx] + offsets]
+    found = hits[at] << _PLACE_BITS | by_sum[starts[at] + offsets]
     found.sort()
     return found >> _PLACE_BITS, found & _PLACES
 
 
 def pairs(counts: Ints) -> tuple[Ints, Ints]:
     """Every (i, j) with j < counts[i]."""
-    firsts = np.arange(len(counts)).repeat(counts)
-    return firsts, np.arange(len(firsts)) - (counts.cumsum() - counts)[firsts]
+    return np.arange(len(counts)).repeat(counts), _counting(counts)
 
 
-def _ascending(costs: Ints) -> Ints:
-    """A stable argsort, several times as fast as NumPy's: each position rides in the low bits of its cost."""
+def _counting(counts: Ints) -> Ints:
+    """From 0 up to each count in turn."""
+    starts = (counts.cumsum() - counts).repeat(counts)
+    return np.asarray(np.arange(len(starts)) - starts)
+
+
+def _cheapest(costs: Ints, limit: int, most: int) -> Ints:
+    """Positions in a stable order, several times as fast as NumPy's: each rides in the low bits of its cost."""
+    if not len(costs):
+        return costs
     keys = costs << _PLACE_BITS | np.arange(len(costs))
     keys.sort()
-    return keys & _PLACES
+    return keys[: min(most, keys.searchsorted(limit + 1 << _PLACE_BITS))] & _PLACES
 
 
 @cache

@@ -21,3 +21,17 @@ def test_every_near_sum_under_the_cutoff_is_found_and_the_likeliest_first(count,
     found = likeliest_flags(values, log_odds, target, 2, most=10_000, cutoff=14, width=256)
     assert sorted(found.tolist()) == wanted.tolist()
     assert (np.diff(found @ log_odds) <= 0).all()
+
+
+@pytest.mark.parametrize("cutoff", [12, 1_000])
+def test_one_flip_is_found_at_any_place_among_many_choices(cutoff):
+    values, log_odds = 1_000_000 + np.arange(88) ** 2, np.linspace(-5, -6, 88)
+    for idx, value in enumerate(values.tolist()):
+        [found] = likeliest_flags(values, log_odds, value, 0, most=5, cutoff=cutoff, width=256)
+        assert found.nonzero()[0].tolist() == [idx]
+
+
+def test_costs_far_beyond_any_cutoff_do_not_overflow():
+    values, log_odds = 1 << np.arange(40), np.array([-1.0] * 3 + [-59.0] * 30 + [-700.0] * 7)
+    [found] = likeliest_flags(values, log_odds, 5, 0, most=5, cutoff=1_000, width=256)
+    assert found.nonzero()[0].tolist() == [0, 2]
