@@ -78,6 +78,8 @@ def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Fl
     windows = tallies.slack + (play @ shares).astype(np.int64)
     width = 256 if len(totals) == 1 else 4096
     found = likeliest_flags(values[main], log_odds, target, int(windows[main]), most=width, cutoff=25, width=width)
+    if not len(found):
+        return np.zeros((0, len(odds)), dtype=bool), np.zeros(0)
     hits = np.abs(found @ values.T - totals) <= tallies.slack + found @ play.T
     # Each tally counts for what the earlier ones leave open, so twelve equal bills are no better than one.
     steps = np.maximum(2 * windows, tallies.steps).astype(float)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,6 +19,7 @@ CUTOFF = 8.0
 _SMALL = 7
 _CHAIN_LINES = 5
 _CHAIN_STEPS = 40
+_LINE = attrgetter("line")
 _LINES_PER_SET = 150
 """Weighing the order of this many lines is about as much work as adding up one set."""
 
@@ -46,6 +48,7 @@ class Rivals:
         self._hopeless = hopeless
         self._pool, self._answer, self._work_limit = pool, answer, work_limit
         self._holder = {row: each.line for each in answer for row in rows_of(each.mask)}
+        self._held = sum(each.mask for each in answer)
         self._order = pool.order_score(answer)
         self._from_order = lines_from_order(
             pool.first_rows(answer), pool.prior.order_log_odds, pool.parameters.misplaced
@@ -80,15 +83,15 @@ class Rivals:
 
     def consider(self, candidates: list[Candidate]) -> None:
         """Keep a change if it is at all likely."""
-        key = tuple(sorted(candidates, key=lambda each: each.line))
+        key = tuple(sorted(candidates, key=_LINE))
         if key in self._changes:
             return
-        old = [self._answer[each.line] for each in key]
-        gain = sum(each.gain for each in key) - sum(each.gain for each in old)
-        before, after = sum(each.mask for each in old), sum(each.mask for each in key)
-        bonus = sum(self._free_bonus[row] for row in rows_of(before & ~after & self._pool.row_mask))
-        bonus -= sum(self._free_bonus[row] for row in rows_of(after & ~before & self._pool.row_mask))
-        is_moved = any(new.rows[:1] != each.rows[:1] for new, each in zip(key, old, strict=True))
+        gain, before, after, is_moved = 0.0, 0, 0, False
+        for new in key:
+            old = self._answer[new.line]
+            gain, before, after = gain + new.gain - old.gain, before | old.mask, after | new.mask
+            is_moved = is_moved or new.rows[:1] != old.rows[:1]
+        bonus = self._bonus(before & ~after) - self._bonus(after & ~before) if before != after else 0
         by_order = 0.0
         if is_moved and len(key) >= self._from_order and gain + max(bonus, 0) > -2 * CUTOFF:
             changed = list(self._answer)
@@ -98,6 +101,9 @@ class Rivals:
             self._pool.checked += len(changed) // _LINES_PER_SET
         if gain + max(bonus, 0) + max(by_order, 0) > -CUTOFF:
             self._changes[key] = Change(key, gain + by_order, gain + bonus + by_order, by_order)
+
+    def _bonus(self, mask: int) -> float:
+        return sum(map(self._free_bonus.__getitem__, rows_of(mask & self._pool.row_mask)))
 
     def _find_trades(self) -> None:
         pool, free = self._pool, len(self._answer)
@@ -115,7 +121,7 @@ class Rivals:
         for one, other in combinations(held, 2):
             conversion = conversions[one]
             there, back = cheapest[one][other], cheapest[other][one]
-            if one in self._hopeless and other in self._hopeless:
+            if 2 * min(there, back) > CUTOFF or (one in self._hopeless and other in self._hopeless):
                 continue
             for side in (one, other):
                 if (side, conversion) not in sums:
@@ -144,8 +150,10 @@ class Rivals:
                 if candidate is None:
                     return
                 candidates.append(candidate)
+        # Only one line may take each remainder.
         remainders = [each.mask & ~pool.row_mask for each in candidates]
-        remainders += [each.mask & ~pool.row_mask for each in self._answer if each.line not in (one, other)]
+        if any(remainders):
+            remainders += [each.mask & ~pool.row_mask for each in self._answer if each.line not in (one, other)]
         if sum(remainders).bit_count() == sum(map(bool, remainders)):
             self.consider(candidates)
 
@@ -164,31 +172,34 @@ class Rivals:
             self.consider([self._pool.unexplained[chosen.line]])
         for candidate in self._ranked[chosen.line][:10]:
             if candidate is not chosen and candidate not in self._traded:
-                self._extend([candidate], candidate.mask, self._merit(candidate) - self._merit(chosen))
+                self._extend([candidate], candidate.mask, chosen.mask, self._merit(candidate) - self._merit(chosen))
 
-    def _extend(self, changed: list[Candidate], used: int, merit: float) -> None:
-        """Find the lines that lose rows to `changed` other candidates, one line at a time."""
-        lines = {each.line for each in changed}
-        own = sum(self._answer[line].mask for line in lines)
-        displaced = [
-            self._answer[line] for line in sorted({self._holder.get(row, -1) for row in rows_of(used & ~own)} - {-1})
-        ]
+    def _extend(self, changed: list[Candidate], used: int, own: int, merit: float) -> None:
+        """Find the lines that lose rows to `changed` other candidates, one line at a time.
+
+        `used` are the rows of `changed`, and `own` those that their lines hold now.
+        """
+        displaced, lost = [], used & ~own & self._held
+        while lost:
+            displaced.append(line := self._holder[lost.bit_length() - 1])
+            lost &= ~self._answer[line].mask
         if not displaced:
             self.consider(changed)
             return
         self._steps += 1
         if len(changed) + len(displaced) > _CHAIN_LINES or self._steps > _CHAIN_STEPS or merit < -1.5 * CUTOFF:
             return
-        chosen, pool = displaced[0], self._pool
-        options = [each for each in self._ranked[chosen.line] if not each.mask & used][:6]
+        chosen, pool = self._answer[min(displaced)], self._pool
+        options = list(islice((each for each in self._ranked[chosen.line] if not each.mask & used), 6))
+        freed = own | chosen.mask
         if len(displaced) == 1:
-            freed = own | chosen.mask
             rest = pool.add(chosen.line, freed & ~used & pool.row_mask)
             if rest and not rest.mask & used and rest not in options:
                 options.insert(0, rest)
             options.append(pool.unexplained[chosen.line])
+        merit -= self._merit(chosen)
         for option in options:
-            self._extend([*changed, option], used | option.mask, merit + self._merit(option) - self._merit(chosen))
+            self._extend([*changed, option], used | option.mask, freed, merit + self._merit(option))
 
 
 def _part_sums(ticks: list[int]) -> tuple[set[int], set[int]]:
