@@ -141,7 +141,11 @@ class Pool:
     @cached_property
     def block_logs(self) -> Floats:
         """Log probability that a whole block goes to a line, by line, habit and block: that of its least likely row."""
-        return self.blocks.reduced(np.minimum, self.weights.log.transpose(2, 0, 1))
+        logs = np.empty((len(self.lines), len(HABITS), len(self.blocks.rows)))
+        # Line by line, since each row is copied for every block that it is in.
+        for line in self.lines:
+            logs[line] = self.blocks.reduced(np.minimum, self.weights.log[:, :, line])
+        return logs
 
     def layout(self, candidate: Candidate) -> Layout:
         if (mask := candidate.mask & self.row_mask) not in self._layouts:

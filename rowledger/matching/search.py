@@ -179,7 +179,7 @@ class Search:
     def _coverage(self) -> Floats:
         """For each grouping and habit, the log probability that every block has some line to go to."""
         pool = self._pool
-        placed = np.minimum(np.exp(pool.block_logs).sum(0), 1) + pool.weights.unbooked
+        placed = np.minimum(sum(map(np.exp, pool.block_logs)), 1) + pool.weights.unbooked
         return np.asarray(np.log(placed).dot(pool.blocks.is_in).T)
 
     def _natural_groups(self) -> dict[int, list[int]]:
