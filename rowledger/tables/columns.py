@@ -326,7 +326,7 @@ def _has_round_rates(rows: list[Cells], net: int, tax: int, unit: Decimal) -> bo
         next((r for n in (2, 3) if abs(base * (r := _ratio(part, base, n)) - part) <= unit), Decimal(0))
         for base, part in pairs
     )
-    usual = [count for rate, count in rates.most_common() if 0 < 100 * rate <= HIGHEST_RATE_PCT]
+    usual = [count for rate, count in rates.most_common() if 1 <= 100 * rate <= HIGHEST_RATE_PCT]
     return sum(usual[:2]) > 0.7 * len(pairs)
 
 

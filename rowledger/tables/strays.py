@@ -72,7 +72,7 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
 
 
 def realigned(entry: Entry, amount: Decimal, entries: Sequence[Entry], notation: Notation) -> Entry:
-    """The row with two cells that ran together parted again, so that its names and parts are in their columns."""
+    """The row with cells that ran together parted again, so that its names and parts are in their columns."""
     cells, column = entry.cells, entry.columns.amount or 0
     if cells[column].number is not None:
         return entry
@@ -81,6 +81,8 @@ def realigned(entry: Entry, amount: Decimal, entries: Sequence[Entry], notation:
         return entry
     model = max(peers, key=lambda each: (len(each.filled), -abs(each.position - entry.position))).cells
     tries = []
+    if len(entry.filled) == 1 and len(pieces := cells[min(entry.filled)].text.split()) == len(cells):
+        tries.append(tuple(read_cell(text, notation) for text in pieces))
     for at, cell in enumerate(cells[: column + 1]):
         for gap in re.finditer(" ", cell.text[:_LONGEST_CELL]):
             left, right = (read_cell(text, notation) for text in (cell.text[: gap.start()], cell.text[gap.end() :]))

@@ -10,7 +10,7 @@ FULLY_DEDUCTIBLE = re.compile(r"(?:区分)?\s*100\s*%")
 UNREGISTERED = re.compile(
     r"[非不]適格|適格(?:以?外)|区分記載|経過措置|免税事?業者等?|[未非]登録|インボイス(?:なし|無)|un-?registered"
 )
-BARE_RATE = re.compile(r"[仕課軽税]\D{0,4}(10|8|5)(?!\d)")
+BARE_RATE = re.compile(r"[仕課軽税込抜]\D{0,4}(10|8|5)(?!\d)")
 """A rate with no percent sign, as in 仕入8軽."""
 UNTAXED = re.compile(r"対象外|対外|不課|非課|免税|exempt|zero.?rated|no\s*(?:vat|tax|gst)|out\s*of\s*scope|steuerfrei")
 FOR_EXEMPT_SALES = re.compile(r"非課?税?(?:売上?げ?)?対応?|非課税?売上?[のに分用]\w{0,2}?(?=課|仕)|非-(?=課|輸|特)")

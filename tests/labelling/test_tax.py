@@ -125,6 +125,7 @@ def test_the_verifier_refuses_repeated_unknown_and_total_rows(chosen):
 @pytest.mark.parametrize(
     ("text", "rate", "deductible"),
     [("課対仕入10%", 10, None), ("仕入8軽", 8, None), ("課対仕入（控80）10%", 10, 80), ("VSt 19 %", 19, None),
+     ("込8※", 8, None),
      ("対象外", 0, None), ("", None, None), ("非課税対応仕入 10%", 10, None), ("非課税仕入", 0, None),
      ("非課税売上対応課税仕入 (軽)8%", 8, None), ("非対仕入10%", 10, None), ("対外仕入", 0, None),
      ("課対仕入10% 区分記載 70%経過措置", 10, 70), ("課対仕入込10%区分控不", 10, 0),

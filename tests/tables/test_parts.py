@@ -102,3 +102,18 @@ def test_the_journal_tells_a_payment_from_a_refund():
     bill = invoice(("Laekumine", "-410,75"), ("Takso", "58,10"), ("Hotell", "95,35"))
     line = JournalLine(document_id="d", journal_idx=0, account_item_name="Travel", amount=Decimal("153.45"))
     assert [len(items(read_tables(bill, lines=lines))) for lines in ([], [line])] == [3, 2]
+
+
+def test_a_small_flat_fee_on_every_row_is_no_tax(read):
+    rows = [(2700, 0), (1800, 0), (1800, 1250), (3900, 0), (2700, 0), (1800, 0)]
+    body = "".join(
+        f"090-1111-000{at}|{base:,}|{hire:,}|3|{base + hire + 3:,}\n" for at, (base, hire) in enumerate(rows)
+    )
+    reading = read(f"^番号|基本料|端末|ユニバ料|計\n{body}小計||||15,968\n消費税(10%)||||1,596\n合計||||17,564")
+    assert [part.amount for part in items(reading)[2].parts] == [1800, 1250, 3]
+
+
+def test_a_whole_row_in_one_cell_gets_its_columns_back(read):
+    body = "佐野|54,290|2,200|56,490\n原|14,630|550|15,180\n森 19,460 550 20,010|||\n林|31,400|550|31,950"
+    reading = read(f"^旅客|運賃|取扱料|請求額\n{body}\n合計|||123,630")
+    assert [part.amount for part in items(reading)[2].parts] == [19_460, 550]
