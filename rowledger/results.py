@@ -138,6 +138,8 @@ class Observed(Record):
     tax_rules: dict[str, float] = Field(default_factory=dict)
     ways: dict[str, float] = Field(default_factory=dict)
     """The probability of each way of sharing rows, by the name that `matching.sharing.names` gives it."""
+    destinations: dict[str, float] = Field(default_factory=dict)
+    """Where the columns that are booked apart went, named in the same way."""
     full_lines: tuple[int, ...] = ()
     """The lines whose rows are all in `rows`, so that no other row can be theirs."""
     line_counts: tuple[int, int] = (0, 0)

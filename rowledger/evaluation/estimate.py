@@ -20,8 +20,8 @@ _UNMODELLED = 0.002
 """The share of accepted links that is wrong for a reason that no confidence knows of, such as a misread role."""
 _UNMODELLED_KEYS = 0.02
 """Likewise for shares by a key, since some key explains any amounts."""
-_DOUBT = 2.0
-"""An accepted link's own doubt counts this many times, since precision must not flatter."""
+_DOUBT = 1.5
+"""For precision and recall, an accepted link's own doubt counts this many times, since they must not flatter."""
 _OPEN_DOUBT = 0.6
 """That of another link counts less. Its confidence allows for every rival, and most of those turn out wrong."""
 _MOST_TAX = 1.3
@@ -82,7 +82,7 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
     figures = Figures(document)
     items = [row for row in figures.rows[: figures.item_count] if row.key in figures.position]
     links = list(_chances(document, result))
-    accepted = [chance for link, chance in links if link.status is Status.ACCEPTED]
+    accepted = [chance * _wariness(link) for link, chance in links if link.status is Status.ACCEPTED]
     placed = Counter(key for line in result.lines for key in _rows(line))
     is_open = [line.status is not Status.ACCEPTED and line.journal_idx not in decided for line in result.lines]
     bare = [at for at, line in enumerate(result.lines) if is_open[at] and not _rows(line)]
@@ -168,12 +168,16 @@ def _chances(document: Document, result: Labelled) -> Iterator[tuple[Link, float
     takers = Counter((coding, each.row) for coding, line in lines if len(line.portions) > 1 for each in line.portions)
     for coding, line in lines:
         for link in line.all_links:
-            doubt = (1 - link.confidence) * (_DOUBT if link.status is Status.ACCEPTED else _OPEN_DOUBT)
+            doubt = (1 - link.confidence) * (1 if link.status is Status.ACCEPTED else _OPEN_DOUBT)
             chance = max(1 - doubt, link.confidence / 2) * (1 - _UNMODELLED)
             if isinstance(link, Share) and link.rule.startswith("key"):
                 # Where lines that are coded alike take the same rows, each may well have had a row of its own.
                 chance *= (1 - _UNMODELLED_KEYS) / max(takers[coding, link.key], 1)
             yield link, 1.0 if link.method == REVIEW else chance
+
+
+def _wariness(link: Link) -> float:
+    return max(1 - (_DOUBT - 1) * (1 - link.confidence), 0.5)
 
 
 def _booked_rows(figures: Figures, bare: Sequence[int], free: Sequence[Row]) -> float:

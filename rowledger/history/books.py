@@ -72,6 +72,7 @@ class Books:
         self._habits = _Tally(self._vendors, [each.habits for each in observed])
         self._rules = _Tally(self._vendors, [each.tax_rules for each in observed])
         self._ways = _Tally(self._vendors, [each.ways for each in observed])
+        self._destinations = _Tally(self._vendors, [each.destinations for each in observed])
         counts = [
             {"ways": bool(each.ways), "open": each.line_counts[0], "lines": each.line_counts[1]} for each in observed
         ]
@@ -113,6 +114,7 @@ class Books:
             self._rates.predict(idx, self._observed),
             self._stand_ins[idx],
             self._tax_accounts,
+            {name: value / (count + 0.5) for name, value in self._destinations.of_vendor(idx).items()},
         )
 
     def _habits_for(self, idx: int) -> dict[str, float]:

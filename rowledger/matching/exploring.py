@@ -13,6 +13,8 @@ from rowledger.matching.sharing.spreads import spread_plans
 
 _PROMISING = 3.0
 """Log odds at which a plan is searched before whole rows are."""
+_USUAL = -0.5
+_COMMON = -2.5
 _SHORT = 12
 _MOST_PLANS = 3
 _MOST_JOINS = 3
@@ -32,18 +34,19 @@ def explore(plain: Attempt, fixed: Fixed, *, is_quick: bool, will_learn: bool) -
     if proposals and _is_promising(proposals[0]):
         attempts.append(Attempt(verifier, prior, proposals.pop(0).plan, fixed).run(is_quick=True))
     # Whole rows are always a rival, but they get no long search where another way is the vendor's own.
-    is_shared = prior.ways.get("key", 0) > 0.2 or any(each.plan.log_prior > -0.5 for each in attempts)
+    is_shared = prior.ways.get("key", 0) > 0.2 or any(each.plan.log_prior > _USUAL for each in attempts)
     is_brief = _is_done(attempts) or (is_shared and prior.ways.get(WHOLE, 0) < 0.2)
     attempts.insert(0, plain.run(is_quick=is_quick or is_brief, is_glance=is_glance))
+    beaten: list[Attempt] = []
     for proposal in proposals if is_usual or plain.is_complete else _propose(plain):
         if not _is_done(attempts) and (not is_glance or _is_promising(proposal)):
             attempt = Attempt(verifier, prior, proposal.plan, fixed)
-            attempts += [attempt] if attempt.challenge(likeliest(attempts)) else []
+            (attempts if attempt.challenge(likeliest(attempts)) else beaten).append(attempt)
     if is_glance:
         return attempts, likeliest(attempts).is_complete
     if not is_quick:
         _deepen(attempts, fixed)
-    _join(attempts, fixed)
+    _join(attempts, fixed, [each for each in (*attempts[1:], *beaten) if each.plan.log_prior > _COMMON][:1])
     if not is_quick:
         _deepen(attempts, fixed)
     return attempts, True
@@ -54,7 +57,8 @@ def _is_done(attempts: list[Attempt]) -> bool:
 
 
 def _is_promising(proposal: Proposal) -> bool:
-    return proposal.evidence + proposal.plan.log_prior > _PROMISING
+    """The vendor's own way needs no natural group to speak for it, as a stale list spoils those."""
+    return proposal.plan.log_prior > _USUAL or proposal.evidence + proposal.plan.log_prior > _PROMISING
 
 
 def _affordable(attempt: Attempt) -> int:
@@ -83,13 +87,16 @@ def _deepen(attempts: list[Attempt], fixed: Fixed) -> None:
             return
 
 
-def _join(attempts: list[Attempt], fixed: Fixed) -> None:
-    """Join the open lines of the best attempt, then those that this leaves, then those of whole rows."""
+def _join(attempts: list[Attempt], fixed: Fixed, others: list[Attempt]) -> None:
+    """Join the open lines of the best attempt, then those that this leaves, then those of whole rows and `others`.
+
+    A discount that is spread over lines which also share rows explains no line until they are joined.
+    """
     started: list[Attempt] = []
     tried = {(each.plan.joined, each.plan.pieces) for each in attempts}
     for _ in range(_MOST_JOINS):
-        start = attempts[0] if likeliest(attempts) in started else likeliest(attempts)
-        if start in started or likeliest(attempts).is_complete:
+        start = next((each for each in (likeliest(attempts), attempts[0], *others) if each not in started), None)
+        if start is None or likeliest(attempts).is_complete:
             return
         started.append(start)
         hinted = replace(fixed, hints=list(start.hints()), is_searched=True)

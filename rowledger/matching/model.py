@@ -132,8 +132,8 @@ class Parameters:
     """That the rows are right, where an exchange rate is fitted to one line and the other invoices' are unlike it."""
     astray: float = 0.8
     """That a sum is right where the lines miss the total, and a third are open or they are under half of it."""
-    lone_spread: float = 0.8
-    """That a new way of spreading rows is right, where it leaves half the lines open or joined."""
+    new_way: float = 0.8
+    """That a vendor's first spread is right if half the lines are open or joined, or its first key among many rows."""
     stand_in: float = 0.6
     """That a row is an item, where elsewhere it sums up finer rows, or a note prints a share."""
     misread_role: float = 0.4

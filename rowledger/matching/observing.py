@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import product
 
 import numpy as np
 
 from rowledger.matching.candidates import Candidate
 from rowledger.matching.conventions import RULE_NAMES
 from rowledger.matching.prior import HABITS, Habit
-from rowledger.matching.sharing.names import WHOLE, key_way
+from rowledger.matching.sharing.names import WHOLE, destination, key_way
 from rowledger.matching.sharing.plans import stem
 from rowledger.matching.subsets import Floats
 from rowledger.matching.verdict import Verdict
@@ -43,6 +44,7 @@ def observe(verdict: Verdict) -> Observed:
         habits=_named(HABITS, habits / len(sure_lines)),
         tax_rules=_named(RULE_NAMES, pool.conventions.invoice_rules),
         ways=_named(list(ways), np.array(list(ways.values()))),
+        destinations=dict.fromkeys(_destinations(verdict), 1.0),
         full_lines=tuple(full_lines),
         line_counts=counts,
         order_evidence=round(pool.order_evidence(sure_lines), 3),
@@ -60,6 +62,25 @@ def _ways(verdict: Verdict) -> dict[str, float]:
     keyed = [key_way(stem(best.verifier.rows[row])) for row, by in sure if by in ("key", "units")]
     names = [way for way in best.plan.ways if (keyed if way == "key" else sure)] + keyed
     return dict.fromkeys(names or [WHOLE] * (not best.open_lines and not best.plan.ways), verdict.plan_sureness * trust)
+
+
+def _destinations(verdict: Verdict) -> Iterator[str]:
+    """A column shows one if all its sure pieces have one name, and the rest of their rows do not."""
+    best = verdict.best
+    lines, sure = best.verifier.document.lines, {}
+    for chosen in best.optimum.answer if any(piece.is_minor for piece in best.plan.pieces) else ():
+        [line, *others] = best.plan.joined[chosen.line]
+        for piece in (best.plan.pieces[at] for at in chosen.rows if chosen.by_grouping is not None and not others):
+            if (take := verdict.takes[line].get(piece.row)) and take.sureness >= _SURE:
+                sure[piece] = {"account": lines[line].account_item_name, "department": lines[line].section_name}
+    rests = {piece.row: names for piece, names in sure.items() if not piece.is_minor}
+    for columns, kind in product(
+        sorted({piece.columns for piece in sure if piece.is_minor}), ("account", "department")
+    ):
+        own = [piece for piece in sure if piece.columns == columns]
+        name, *other_names = {sure[piece][kind] for piece in own}
+        if not other_names and any(piece.row in rests and rests[piece.row][kind] != name for piece in own):
+            yield destination(columns, kind, name)
 
 
 def _coded_rows(verdict: Verdict, chosen: Candidate) -> Iterator[CodedRow]:

@@ -57,3 +57,5 @@ class Prior:
     """Items that on the vendor's other invoices only sum up finer rows, which may have been lost here."""
     tax_accounts: Set[str] = frozenset()
     """Accounts that take the printed tax on the tenant's other invoices."""
+    destinations: Mapping[str, float] = field(default_factory=dict)
+    """The probability of each account or department that this vendor's columns have gone to."""

@@ -11,6 +11,7 @@ from rowledger.matching.weights import booking_gaps
 from rowledger.tables.hints import Kind, hint_of
 from rowledger.tables.rows import Role
 
+_FEW_ROWS = 8
 _NEAREST_RATES = 5
 _QUOTED_DIGITS = 5
 _NO_DIGIT = re.compile(r"\D")
@@ -28,7 +29,15 @@ class Trust:
         trust, tuned = self._in_all, self._tuned
         trust *= tuned.stand_in if self._verifier.rows[row].key in self._best.prior.stand_ins else 1
         trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
+        trust *= tuned.new_way if self._is_in_a_new_key(line) else 1
         return trust * (tuned.misread_role if self._is_against_its_account(line, row) else 1)
+
+    def _is_in_a_new_key(self, line: int) -> bool:
+        """Among many rows some key fits by chance, and this vendor's other invoices have shown none."""
+        best = self._best
+        found = best.splits.get(best.line_of[line])
+        is_cut = found is not None and len(found.fractions) > _FEW_ROWS and bool(found.by)
+        return is_cut and best.prior.ways.get("key", 0.0) < 0.2 < 0.5 < max(best.prior.ways.values(), default=0.0)
 
     @cached_property
     def _has_a_row_aside(self) -> bool:
@@ -86,7 +95,7 @@ class Trust:
         lines = best.pool.free_lines()
         is_new = best.plan.loads and min(best.prior.ways.get(way, 0.0) for way in best.plan.ways) < 0.5
         untested = {*best.open_lines, *(line for line in lines if len(best.plan.joined[line]) > 1)}
-        return self._tuned.lone_spread if is_new and 2 * len(untested) >= len(lines) > 0 else 1.0
+        return self._tuned.new_way if is_new and 2 * len(untested) >= len(lines) > 0 else 1.0
 
 
 def _reach(rates: Sequence[float], least: float, most: float) -> float:

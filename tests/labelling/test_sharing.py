@@ -1,6 +1,8 @@
 """Shares, ratios and lines with nothing printed behind them, each worked out by hand."""
 
+import random
 from decimal import Decimal
+from fractions import Fraction
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +10,10 @@ from hypothesis import strategies as st
 
 from rowledger.core.records import Invoice, JournalLine, RowKey, Table
 from rowledger.documents import Document
+from rowledger.history.books import Books
 from rowledger.labelling import label_tenant
+from rowledger.matching.model import TUNED
+from rowledger.matching.sharing.plans import Piece, Plan, restated_prior
 from rowledger.matching.verifier import Verifier
 from rowledger.results import UNPRINTED, Status
 from rowledger.tables.rows import Part, Reading, Role, Row
@@ -328,3 +333,43 @@ def test_a_rate_may_move_only_a_little_where_the_others_have_kept_still():
     still = [bill("b", "414485.84"), bill("c", "411518.11"), bill("d", "415241.36")]
     assert accepted(bill("a", "419794.19"), *still) == [{"Seats": None}]
     assert accepted(bill("a", "382517.23"), *still) == [{}]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_discount_is_spread_over_lines_that_also_share_a_section_by_a_key(seed):
+    """Each place has its own rows and 50%, 30% or 20% of the common 8,400, less 3%."""
+    rng, keys = random.Random(seed), {"Shop": 4_200, "Lab": 2_520, "Mill": 1_680}
+    bills = {place: [rng.randrange(1_000, 30_000) for _ in range(6)] for place in keys} | {"Common": [6_130, 2_270]}
+    items = [(f"Service {at}", each, {"heading": place}) for place, own in bills.items() for at, each in enumerate(own)]
+    lines = [("Cloud", place, round((sum(bills[place]) + part) * Decimal("0.97"))) for place, part in keys.items()]
+    discount = sum(amount for *_, amount in lines) - sum(map(sum, bills.values()))
+    [result] = label_tenant([book([*items, ("Reseller discount", discount)], lines, currency="JPY")]).labelled
+    assert [[link.row_idx for link in line.all_links] for line in result.lines] == [
+        [*range(start, start + 6), 18, 19, 20] for start in (0, 6, 12)
+    ]
+
+
+def tickets(name, seed):
+    """Fares go to the traveller's team, and all the fees to the office."""
+    rng, teams = random.Random(seed), {"Ames": "North", "Boyd": "South", "Cole": "North", "Dunn": "South"}
+    billed = [(rng.choice(list(teams)), rng.randrange(9_000, 90_000), rng.choice((550, 2_200))) for _ in range(14)]
+    items = [
+        (who, fare + fee, {"parts": (Part("Fare", Decimal(fare)), Part("Fee", Decimal(fee)))})
+        for who, fare, fee in billed
+    ]
+    lines = [
+        ("Travel", team, sum(fare for who, fare, _ in billed if teams[who] == team)) for team in ("North", "South")
+    ]
+    return book(items, [*lines, ("Fees", "Office", sum(fee for *_, fee in billed))], currency="JPY", name=name)
+
+
+def test_where_a_column_went_is_expected_of_it_on_the_vendors_next_invoice():
+    documents = [tickets(name, seed) for seed, name in enumerate("abcd")]
+    results = label_tenant(documents).labelled
+    assert set(results[0].observed.destinations) == {"Fee\taccount\tFees", "Fee\tdepartment\tOffice"}
+    books = Books(documents, TUNED)
+    books.learn([each.observed for each in results])
+    verifier = Verifier(documents[0])
+    plan = Plan((Piece(0, Fraction(9_000), "Fare"), Piece(0, Fraction(550), "Fee", True)), ((0,), (1,), (2,)))
+    fare, fee = restated_prior(verifier, books.prior(0), plan).department[:, 2]
+    assert fare < 0.1 < 0.8 < fee

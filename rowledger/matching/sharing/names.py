@@ -16,3 +16,8 @@ def key_way(stem: str) -> str:
 
 def columns_way(label: str) -> str:
     return f"columns\t{label}"
+
+
+def destination(columns: str, kind: str, name: str) -> str:
+    """That what is cut off as `columns` has this account or department, whatever the rest of its row has."""
+    return f"{columns}\t{kind}\t{name}"

@@ -15,6 +15,7 @@ from rowledger.matching.arithmetic import Fit, Quirk
 from rowledger.matching.groups import PART
 from rowledger.matching.prior import Prior
 from rowledger.matching.ratios import Option
+from rowledger.matching.sharing.names import destination
 from rowledger.matching.subsets import Floats
 from rowledger.matching.verifier import Verifier
 from rowledger.tables.rows import Role, Row
@@ -126,24 +127,26 @@ def restated_prior(verifier: Verifier, prior: Prior, plan: Plan) -> Prior:
     lines, rows = verifier.document.lines, [piece.row for piece in plan.pieces]
     as_cell, _, _ = verifier.parameters.name_odds
 
-    def restated(shares: Floats, names: list[str], is_account: bool) -> Floats:
+    def restated(shares: Floats, names: list[str], kind: str) -> Floats:
         shares = shares[rows]
         firsts = [names.index(name) for name in dict.fromkeys(names)]
         for columns in {piece.columns for piece in plan.pieces} - {""}:
             own = [idx for idx, piece in enumerate(plan.pieces) if piece.columns == columns]
-            if is_account and plan.pieces[own[0]].is_minor:
+            if kind == "account" and plan.pieces[own[0]].is_minor:
                 shares[own] = 0.3 * shares[own] + 0.7 / len(firsts)
             named = np.array([resemblance(columns, name) > 0.7 for name in names])
             shares[own] *= 1 + named * as_cell**0.5
             shares[own] /= np.maximum(shares[own][:, firsts].sum(1, keepdims=True), 1)
+            usual = np.array([prior.destinations.get(destination(columns, kind, name), 0.0) for name in names])
+            shares[own] = usual + (1 - usual[firsts].sum()) * shares[own]
         distinct = ({names[line]: line for line in members}.values() for members in plan.joined)
         return np.column_stack([shares[:, list(each)].sum(1) for each in distinct])
 
     is_cut = any(piece.columns for piece in plan.pieces)
     return replace(
         prior,
-        account=restated(prior.account, [line.account_item_name for line in lines], True),
-        department=restated(prior.department, [line.section_name for line in lines], False),
+        account=restated(prior.account, [line.account_item_name for line in lines], "account"),
+        department=restated(prior.department, [line.section_name for line in lines], "department"),
         rate=None if prior.rate is None or is_cut else prior.rate[rows][:, [members[0] for members in plan.joined]],
     )
 

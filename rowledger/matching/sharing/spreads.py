@@ -44,14 +44,15 @@ def spread_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Prop
         tuple(dict.fromkeys(spread_way(each.by, stem(verifier.rows[plain.pieces[at].row])) for at in each.pieces))
         for each in spreads
     ]
-    usual = [_usual(verifier, plain, each.pieces) for each in spreads]
+    usual = {pieces: _usual(verifier, plain, pieces) for pieces in {each.pieces for each in spreads}}
     priors = [
-        each.log_prior + sieve.log_prior(way, chance) for each, way, chance in zip(spreads, ways, usual, strict=True)
+        each.log_prior + sieve.log_prior(way, usual[each.pieces]) for each, way in zip(spreads, ways, strict=True)
     ]
     ranked = np.argsort(-(evidence + priors).round(6), kind="stable")[:_MOST_PLANS].tolist()
-    for idx in ranked:
+    usual_one = max(range(len(spreads)), key=lambda idx: round(priors[idx], 6))
+    for idx in dict.fromkeys((*ranked, usual_one)):
         # Where no group is natural, only the search can tell. It is spent on the one likely plan.
-        if evidence[idx] > 2 or (idx == ranked[0] and evidence[idx] >= 0 and priors[idx] > -3):
+        if evidence[idx] > 2 or (idx == usual_one and evidence[idx] >= 0 and priors[idx] > -3):
             yield Proposal(_loaded(plain, spreads[idx], ways[idx], priors[idx]), float(evidence[idx]))
 
 
@@ -86,8 +87,11 @@ class _Spreads:
         tuned = self._verifier.parameters
         for pieces in self._sets():
             yield from self._by_section(pieces)
-            seen = set()
+            seen, tried = set(), set()
             for number, bases in enumerate(self._bases(pieces)):
+                if (shape := bases.tobytes()) in tried:
+                    continue
+                tried.add(shape)
                 for by, size, odds in zip(SPREADS, sizes, tuned.spread_by, strict=True):
                     weights = bases * size
                     totals = weights.sum(1, keepdims=True)
