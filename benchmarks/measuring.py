@@ -5,8 +5,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 
 import click
 import psutil
@@ -46,6 +48,12 @@ def measure(*command: str | Path) -> Measure:
         raise click.ClickException(text)
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Measure(usage.ru_utime + usage.ru_stime, time.monotonic() - started, megabytes, text, own_cpu)
+
+
+def median_of(turns: Sequence[Measure]) -> Measure:
+    """Of each figure by itself, with the first turn's output."""
+    names = ("cpu", "wall", "megabytes", "own_cpu")
+    return replace(turns[0], **{name: median(getattr(each, name) for each in turns) for name in names})
 
 
 def _own_cpu(pid: int) -> float:

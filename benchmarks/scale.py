@@ -5,6 +5,8 @@ python benchmarks/scale.py idle                         a night with no change a
 python benchmarks/scale.py workers 6000                 one worker against two: time, and whether the labels agree
 python benchmarks/scale.py drift                        twelve monthly increments against --full, on each suite
 python benchmarks/scale.py drift --nights 20            the same where the last 20% arrive as 1% a night
+
+`size` and `workers` take `--turns 3`, and then give each figure's median.
 """
 
 import csv
@@ -15,7 +17,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from decimal import ROUND_HALF_UP, Decimal
 from functools import partial
@@ -25,15 +27,17 @@ from statistics import median
 from typing import Any
 
 import click
-from measuring import ROWLEDGER, SUITES, Measure, case_folder, measure
+from measuring import ROWLEDGER, SUITES, Measure, case_folder, measure, median_of
 
 from resources.steps.arrivals import STILL_SECONDS
 from resources.store import Store
 
 TAX_RATES = [Decimal("0.2"), Decimal("0.0795"), Decimal("0.06")]
+NIGHTS = ("first", "unchanged", "1% new")
 Case = tuple[dict[str, Any], list[dict[str, str]]]
 
 one_tenant_option = click.option("--one-tenant", is_flag=True, help="Put every invoice in the same tenant.")
+turns_option = click.option("--turns", default=1, type=click.IntRange(min=1), help="Give the median of so many turns.")
 
 
 def read_suite(name: str) -> list[Case]:
@@ -157,27 +161,37 @@ def main(context: click.Context) -> None:
 @click.option("--workers", default=1, help="With two or more, the run's own process does only what no worker can.")
 @one_tenant_option
 @click.option("--japanese", is_flag=True, help="Use copies of that suite, with their own amounts and tenants.")
+@turns_option
 @click.pass_obj
-def size(root: Path, sizes: tuple[int, ...], workers: int, one_tenant: bool, japanese: bool) -> None:
+def size(root: Path, sizes: tuple[int, ...], workers: int, one_tenant: bool, japanese: bool, turns: int) -> None:
     """For each number of invoices: a first run, an unchanged one, and one after the newest 1% arrive."""
     warm_up(root)
     for invoices in sizes:
         # Made anew each time: a child's peak memory starts from that of this process.
         cases = partial(japanese_corpus, invoices) if japanese else partial(corpus, invoices, one_tenant=one_tenant)
-        late, store, first, disk = newest(cases(), invoices // 100), root / "store", None, 0.0
-        folder = write(root / "in", (case for case in cases() if case[0]["document_id"] not in late))
-        for night in ("first", "unchanged", "1% new"):
-            if night == "1% new":
-                write(folder, (case for case in cases() if case[0]["document_id"] in late), "a")
-            own = run(folder, store, "--workers", str(workers))
-            first, before, disk = first or own, disk, megabytes_in(store)
-            serial = f", serial share {own.own_cpu / own.cpu:.1%}" * (workers > 1)
-            parts = ", ".join(f"{name} {megabytes_in(store / name):.0f}" for name in ("releases", "work", "training"))
-            click.echo(f"{invoices:7,} {night:9} {cost(own)}")
-            click.echo(
-                f"{'':18}{own.cpu / first.cpu:.1%} of the first's CPU{serial}, disk {disk - before:+.0f} MB ({parts})"
-            )
-        shutil.rmtree(store)
+        taken = [list(three_nights(root, cases, invoices // 100, workers)) for _ in range(turns)]
+        for at, night in enumerate(NIGHTS):
+            own = [turn[at][0] for turn in taken]
+            share = median(turn[at][0].cpu / turn[0][0].cpu for turn in taken)
+            serial = f", serial share {median(each.own_cpu / each.cpu for each in own):.1%}" * (workers > 1)
+            click.echo(f"{invoices:7,} {night:9} {cost(median_of(own))}")
+            click.echo(f"{'':18}{share:.1%} of the first's CPU{serial}, disk {taken[0][at][1]}")
+
+
+def three_nights(
+    root: Path, cases: Callable[[], Iterable[Case]], late_count: int, workers: int
+) -> Iterator[tuple[Measure, str]]:
+    """Each of NIGHTS in a new store, with what it adds to the disk."""
+    late, store, disk = newest(cases(), late_count), root / "store", 0.0
+    folder = write(root / "in", (case for case in cases() if case[0]["document_id"] not in late))
+    for night in NIGHTS:
+        if night == "1% new":
+            write(folder, (case for case in cases() if case[0]["document_id"] in late), "a")
+        own = run(folder, store, "--workers", str(workers))
+        before, disk = disk, megabytes_in(store)
+        parts = ", ".join(f"{name} {megabytes_in(store / name):.0f}" for name in ("releases", "work", "training"))
+        yield own, f"{disk - before:+.0f} MB ({parts})"
+    shutil.rmtree(store)
 
 
 @main.command()
@@ -196,20 +210,32 @@ def idle(root: Path, suite: str) -> None:
 @click.argument("invoices", type=int)
 @one_tenant_option
 @click.option("--dask", is_flag=True, help="Also a local Dask cluster of two.")
+@turns_option
 @click.pass_obj
-def workers(root: Path, invoices: int, one_tenant: bool, dask: bool) -> None:
+def workers(root: Path, invoices: int, one_tenant: bool, dask: bool, turns: int) -> None:
     """One worker against two. The times mean something only on an idle machine."""
     warm_up(root)
-    folder = write(root / "in", corpus(invoices, one_tenant=one_tenant))
-    measures = {"one": run(folder, root / "one"), "two": run(folder, root / "two", "--workers", "2")}
-    if dask:
-        from distributed import LocalCluster
+    folder, store = write(root / "in", corpus(invoices, one_tenant=one_tenant)), root / "store"
+    measures, fingerprints = defaultdict(list), defaultdict(set)
 
-        with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as pool:
-            measures["dask"] = run(folder, root / "dask", "--dask-scheduler", pool.scheduler_address)
+    def take(name: str, *options: str) -> None:
+        measures[name].append(run(folder, store, *options))
+        fingerprints[name].add(Store(store).release().content_fingerprint)
+        shutil.rmtree(store)
+
+    for _ in range(turns):
+        take("one")
+        take("two", "--workers", "2")
+        if dask:
+            from distributed import LocalCluster
+
+            options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+            with LocalCluster(**options) as pool:
+                take("dask", "--dask-scheduler", pool.scheduler_address)
     for name, own in measures.items():
-        is_same = len({Store(root / each).release().content_fingerprint for each in ("one", name)}) == 1
-        click.echo(f"{name:5}{cost(own)} {measures['one'].wall / own.wall:.2f} × as fast; identical: {is_same}")
+        gain = median(one.wall / each.wall for one, each in zip(measures["one"], own, strict=True))
+        is_same = len(fingerprints["one"] | fingerprints[name]) == 1
+        click.echo(f"{name:5}{cost(median_of(own))} {gain:.2f} × as fast; identical: {is_same}")
 
 
 @main.command()
