@@ -50,6 +50,7 @@ def label_tenant(
     map_: Map = map,
     rounds: int = MOST_ROUNDS,
     parameters: Parameters = TUNED,
+    with_facts: bool = True,
 ) -> TenantLabels:
     """Label `documents`, all of one tenant. The results do not depend on their order or on `map_`.
 
@@ -77,7 +78,8 @@ def label_tenant(
         results |= zip(due, map_(_solve, tasks), strict=True)
         tenant.learn(results)
         open_keys = [key for key in open_keys if not is_settled(tenant.documents[key], results[key])]
-    return TenantLabels(tuple(tenant.cited(results[key]) for key in tenant.documents), tenant.facts())
+    labelled = tuple(tenant.cited(results[key]) for key in tenant.documents)
+    return TenantLabels(labelled, tenant.facts() if with_facts else ())
 
 
 def assess(

@@ -64,7 +64,7 @@ def back_test(
         return ()
     known = [pair for pair in history if _id(pair[0]) not in hidden]
     made = [case.document for case in cases.values()]
-    again = label_tenant(made, threshold=threshold, known=known, lists=lists, rounds=_ROUNDS).labelled
+    again = label_tenant(made, threshold=threshold, known=known, lists=lists, rounds=_ROUNDS, with_facts=False).labelled
     return tuple(_count(cases[result.document_id], result) for result in again)
 
 
