@@ -36,7 +36,7 @@ TRIALS = 9
 PACKED = {"invoices": "packed_invoice", "results": "packed"}
 
 
-def moved(table: str, packed: str, tenant_id: str) -> str:
+def moved(table: str, packed: bytes, tenant_id: str) -> str:
     packer = INVOICE if table == "invoices" else LABELLED
     return packer.pack(packer.unpack(packed).model_copy(update={"tenant_id": tenant_id}))
 
@@ -51,7 +51,7 @@ def enlarge(source: Store, store: Store, size: int) -> None:
         connection.create_function("moved", moved)
         for (table,) in database.rows("review/tenant_tables"):
             column = PACKED.get(table)
-            packed = f", moved('{table}', {column}, tenant_id || copy) AS {column}" if column else ""
+            packed = f", from_base64(moved('{table}', {column}, tenant_id || copy)) AS {column}" if column else ""
             connection.execute(
                 f"INSERT INTO internal.{table} SELECT t.* REPLACE (tenant_id || copy AS tenant_id{packed})"
                 f" FROM internal.{table} t, range(1, {ceil(size / release.counts['invoices'])}) r(copy) ORDER BY 1"

@@ -19,6 +19,8 @@ from rowledger.results import Labelled
 from rowledger.tables.rows import Reading
 
 T = TypeVar("T")
+Packed = str | bytes
+"""Base64 in the working database and in earlier versions' releases, and else the bytes themselves."""
 
 MAX_AMOUNT = Decimal(10) ** 31
 """What DECIMAL(38, 6) holds, with room for rounding."""
@@ -41,9 +43,10 @@ class Packer(Generic[T]):
         packer = zlib.compressobj(6, zdict=PHRASES)
         return base64.b64encode(packer.compress(self._adapter.dump_json(value)) + packer.flush()).decode()
 
-    def _unpack(self, text: str) -> T:
+    def _unpack(self, packed: Packed) -> T:
+        data = base64.b64decode(packed) if isinstance(packed, str) else packed
         # It also reads what earlier versions packed without the phrases.
-        return self._adapter.validate_json(zlib.decompressobj(zdict=PHRASES).decompress(base64.b64decode(text)))
+        return self._adapter.validate_json(zlib.decompressobj(zdict=PHRASES).decompress(data))
 
 
 INVOICE = Packer(Invoice)
@@ -56,10 +59,10 @@ COMPANY_LIST = Packer(CompanyList)
 class PackedDocument(NamedTuple):
     """A document as the database holds it; `labelled` is None until it has a result."""
 
-    invoice: str
-    lines: str
-    reading: str
-    labelled: str | None = None
+    invoice: Packed
+    lines: Packed
+    reading: Packed
+    labelled: Packed | None = None
 
     def unpack(self) -> Document:
         return Document(INVOICE.unpack(self.invoice), LINES.unpack(self.lines), READING.unpack(self.reading))

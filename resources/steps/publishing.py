@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -24,6 +25,12 @@ _MAKERS = (
     "resources.steps.pairing.pair_tenants",
     "resources.steps.labelling.label_documents",
 )
+
+
+class _Table(NamedTuple):
+    name: str
+    columns: str
+    values: str
 
 
 def require_documents(run: Run) -> None:
@@ -50,8 +57,8 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
     if failed := [check.__name__ for check in unchecked if check(run, executor)]:
         raise RowledgerError(f"nothing was published, as these checks fail: {', '.join(failed)}")
     run.progress.start("Publishing", 1)
-    tables = dict(database.rows("steps/published_tables"))
-    sums = (f"(SELECT sum(hash(t))::VARCHAR FROM internal.{table} t) AS {table}" for table in tables)
+    tables = [_Table(*row) for row in database.rows("steps/published_tables")]
+    sums = (f"(SELECT sum(hash(t))::VARCHAR FROM internal.{name} t) AS {name}" for name, *_ in tables)
     digests = database.records(f"SELECT {', '.join(sums)}")
     settings = recorded_settings(run)
     made_by, code = version("rowledger"), step_key(run.store, *_MAKERS, publish)
@@ -85,17 +92,17 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
     return release
 
 
-def _write(database: Database, folder: Path, release: Release, tables: dict[str, str], draft: Path) -> None:
+def _write(database: Database, folder: Path, release: Release, tables: list[_Table], draft: Path) -> None:
     """The database is made at `draft`, since DuckDB cannot write to every path that a store may have."""
     connection = database.connection
     (folder / MANIFEST).write_text(release.to_json(), encoding="utf-8")
     database.write_coverage(folder / COVERAGE)
     remove(draft)
     database.attach(draft, "draft")
-    creates = (f"CREATE TABLE internal.{table} ({columns})" for table, columns in tables.items())
+    creates = (f"CREATE TABLE internal.{table.name} ({table.columns})" for table in tables)
     connection.execute(";".join(["USE draft; BEGIN; CREATE SCHEMA internal", *creates, "COMMIT"]))
     for table in tables:
-        database.execute(f"INSERT INTO internal.{table} FROM state.internal.{table}")
+        database.execute(f"INSERT INTO internal.{table.name} SELECT {table.values} FROM state.internal.{table.name}")
     with database.transaction():
         database.execute("steps/describe_release", manifest=to_json(asdict(release)).decode())
         database.create_views()

@@ -4,7 +4,7 @@ FROM placed_records SEMI JOIN (FROM tenant_keys ANTI JOIN work.paired_tenants US
 ANTI JOIN work.settled_documents USING (tenant_id, document_id);
 
 CREATE OR REPLACE TEMP TABLE records_to_pair AS
-SELECT md5_number_lower(document_id) AS place, kind, packed, k.key
+SELECT (md5_number(document_id) >> 64)::UBIGINT AS place, kind, packed, k.key
 FROM unsettled_records LEFT JOIN record_keys k USING (tenant_id, document_id)
 ORDER BY tenant_id, place;
 

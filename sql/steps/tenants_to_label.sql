@@ -6,7 +6,7 @@ DELETE FROM work.back_tested WHERE tenant_id IN (FROM restarted);
 
 -- A plan that a run left unfinished holds only while its tenant's documents are the same.
 CREATE OR REPLACE TEMP TABLE plan_keys AS
-SELECT tenant_id, sum(md5_number_lower(key))::VARCHAR AS key FROM documents GROUP BY tenant_id;
+SELECT tenant_id, sum((md5_number(key) >> 64)::UBIGINT)::VARCHAR AS key FROM documents GROUP BY tenant_id;
 DELETE FROM work.batches b WHERE NOT EXISTS (FROM plan_keys k WHERE k.tenant_id = b.tenant_id AND k.key = b.key);
 
 CREATE OR REPLACE TEMP TABLE states AS

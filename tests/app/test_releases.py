@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from resources import state
+from resources.loading import load_documents
 from resources.run import open_run
 from resources.store import Store
 from tests.app.books import books, cli, document, label, published, query, write
@@ -19,6 +20,14 @@ def test_a_release_names_its_inputs_settings_and_scores(folder, store):
     assert query(store, "SELECT content_fingerprint FROM release") == [(listed["content_fingerprint"],)]
     sha256 = hashlib.sha256((folder / "journals.csv").read_bytes()).hexdigest()
     assert query(store, "SELECT sha256 FROM source_files WHERE source_file = 'journals.csv'") == [(sha256,)]
+
+
+def test_a_release_holds_the_packed_records_as_bytes_and_gives_the_same_documents(folder, store):
+    label(folder, store)
+    assert query(store, "SELECT DISTINCT typeof(packed) FROM internal.results") == [("BLOB",)]
+    with open_run(Store(store)) as run, run.open_release() as release:
+        [stored], [released] = (load_documents(each, "a", ["a-0"]) for each in (run.database, release))
+    assert stored.with_result() == released.with_result()
 
 
 def test_diff_and_rollback(folder, store):
