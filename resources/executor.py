@@ -1,18 +1,15 @@
 """Where work is done: in this process, on local cores, or on a Dask cluster."""
 
 import concurrent.futures as futures
-import gc
-import multiprocessing
-import os
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 from resources.code_keys import source_digest
+from resources.local_pool import LocalPool
 from resources.paging import in_parts
 from resources.settings import Execution
 from rowledger.core.errors import RowledgerError
@@ -88,38 +85,19 @@ def _call_each(chunk: tuple[Callable[..., R], list[tuple[Any, ...]]]) -> list[R]
 
 
 @contextmanager
-def open_executor(settings: Execution, *, may_be_short: bool = False) -> Iterator[Executor]:
+def open_executor(settings: Execution, scratch: Path, *, may_be_short: bool = False) -> Iterator[Executor]:
     """For a run that `may_be_short`, local workers start only once it has proved not to be."""
     if settings.dask_scheduler:
         with _on_dask(settings.dask_scheduler) as executor:
             yield executor
     elif settings.workers > 1:
-        # Forking would copy the open database and the store's lock into each worker.
-        context = multiprocessing.get_context("spawn")
-        pool = futures.ProcessPoolExecutor(settings.workers, context, _start_worker, gc.get_threshold())
+        pool = LocalPool(settings.workers, scratch)
         try:
             yield Executor(pool, settings.workers, _SECONDS_ALONE * may_be_short)
         finally:
             pool.shutdown(cancel_futures=True)
     else:
         yield Executor()
-
-
-def _start_worker(*collection_pace: int) -> None:
-    gc.set_threshold(*collection_pace)
-    _end_with_parent()
-
-
-def _end_with_parent() -> None:
-    """A pool's workers would otherwise wait for ever after `kill -9` of the run, and print tracebacks on Ctrl-C."""
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

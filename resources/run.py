@@ -70,7 +70,8 @@ class Run:
     def executor(self) -> Executor:
         """This process, local workers or a Dask cluster, started when a step first has work to spread."""
         may_be_short = self.previous is not None and not self.is_full
-        return self.closing.enter_context(open_executor(self.settings.execution, may_be_short=may_be_short))
+        executor = open_executor(self.settings.execution, self.store.scratch_dir, may_be_short=may_be_short)
+        return self.closing.enter_context(executor)
 
     @cached_property
     def model_client(self) -> "ModelClient":

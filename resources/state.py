@@ -23,7 +23,7 @@ def open_state(
     store: Store, memory_mb: int = 512, *, afresh: bool = False, warn: Callable[[str], object] = lambda message: None
 ) -> Iterator[Database]:
     """Open it under the store's lock, with this version's schema. `afresh` forgets all work, and so does damage."""
-    file, scratch = store.work_dir / "state.duckdb", store.work_dir / "scratch"
+    file, scratch = store.work_dir / "state.duckdb", store.scratch_dir
     make_work_dir(store.work_dir)
     remove(scratch)
     scratch.mkdir(parents=True)

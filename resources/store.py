@@ -73,6 +73,7 @@ class Store:
         self.dataset = self.path / DATASET
         self.releases_dir = self.path / "releases"
         self.work_dir = self.path / "work"
+        self.scratch_dir = self.work_dir / "scratch"
         self.tables_dir = self.work_dir / "tables"
         self.cache_dir = self.path / "cache"
         self.charts_dir = self.path / "charts"

@@ -83,7 +83,7 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
         )
         with replacing(store.release_dir(release.number)) as folder:
             folder.mkdir(parents=True)
-            _write(database, folder, release, tables, store.work_dir / "scratch" / DATASET)
+            _write(database, folder, release, tables, store.scratch_dir / DATASET)
             store.seal(folder)
     run.remember_overrides()
     store.make_current(release.number)

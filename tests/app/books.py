@@ -78,7 +78,10 @@ def write(folder, documents, *, gold=False):
 def label(folder, store, *, full=False, **sections):
     """The job's steps without Dagster, which takes seconds to start. Says how many documents were solved."""
     overrides = {"input": {"folder": str(folder)}, **sections}
-    with open_run(Store(store), overrides, full=full) as run, open_executor(run.settings.execution) as executor:
+    with (
+        open_run(Store(store), overrides, full=full) as run,
+        open_executor(run.settings.execution, run.store.scratch_dir) as executor,
+    ):
         listing.list_files(run)
         reading.read_files(run, executor)
         pairing.pair_tenants(run, executor)

@@ -14,8 +14,8 @@ import duckdb
 import pytest
 
 from resources import chats, paging
-from resources.executor import Executor
-from resources.settings import Training
+from resources.executor import Executor, open_executor
+from resources.settings import Execution, Training
 from resources.state import open_state
 from resources.steps import labelling
 from resources.store import Store
@@ -181,6 +181,13 @@ def test_a_run_that_may_be_short_leaves_the_pool_idle_until_it_has_worked_for_a_
             threads = getattr(Executor(pool, 2, seconds_alone=2), method)(lambda _: threading.get_ident(), range(5))
             assert [each == threading.get_ident() for each in threads] == [True, True, False, False, False]
         assert Executor(pool, 2, seconds_alone=1).map_small(abs, range(20)) == list(range(20))
+
+
+@pytest.mark.parametrize("scratch", [pytest.param(".", id="as files"), pytest.param("gone", id="with no disk")])
+def test_local_workers_hand_back_large_results_and_leave_no_file(tmp_path, scratch):
+    with open_executor(Execution(workers=2), tmp_path / scratch) as executor:
+        assert list(executor.map(bytes, [1, 2**20])) == [bytes(1), bytes(2**20)]
+    assert not list(tmp_path.iterdir())
 
 
 def test_pages_give_every_row_once_and_in_order(store, monkeypatch):

@@ -40,7 +40,10 @@ def write(folder, bills):
 def run(folder, store, *, meanwhile=lambda: None, full=False, **sections):
     """The job's steps in their order. Says how many models were trained."""
     overrides = {"input": {"folder": str(folder)}, **sections}
-    with open_run(Store(store), overrides, full=full) as held, open_executor(held.settings.execution) as executor:
+    with (
+        open_run(Store(store), overrides, full=full) as held,
+        open_executor(held.settings.execution, held.store.scratch_dir) as executor,
+    ):
         listing.list_files(held)
         reading.read_files(held, executor)
         pairing.pair_tenants(held, executor)
