@@ -6,6 +6,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import accumulate
+from math import ceil
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +24,8 @@ Chats = tuple[bytes, ...]
 _KINDS = ("rows", "invoices")
 _TABLES = ("part_invoices", "part_rows", "part_lines", "part_links")
 _LINKS_AT_ONCE = 16_000
+_LINKS_IN_QUERY = 5_000
+"""DuckDB holds many copies of the text that it builds."""
 _BUFFER_BYTES = 2**18
 
 
@@ -122,5 +125,12 @@ def _chats_of(tables: dict[str, bytes]) -> list[Chats]:
         for table, data in tables.items():
             system.pipe_file(file := f"{folder}/{table}.parquet", data)
             stack.callback(system.rm_file, file)
-            connection.execute(f"CREATE TABLE {table} AS FROM {literal(file)}")
-        return Database(connection).rows("training/chats")
+            connection.execute(f"CREATE TABLE whole_{table} AS FROM {literal(file)}")
+        database, chats = Database(connection), []
+        [(count,)] = database.rows("SELECT max(position) + 1 FROM whole_part_invoices")
+        step = ceil(count / (1 + database.count("whole_part_links") // _LINKS_IN_QUERY))
+        for start in range(0, count, step):
+            own = f"position >= {start} AND position < {start + step}"
+            connection.execute(";".join(f"CREATE OR REPLACE VIEW {t} AS FROM whole_{t} WHERE {own}" for t in tables))
+            chats += database.rows("training/chats")
+        return chats

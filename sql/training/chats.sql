@@ -1,6 +1,6 @@
 -- For each invoice of a part: the chats of its rows, and its own if it is whole, as lines of JSON.
-CREATE TEMP MACRO plain(amount) AS rtrim(rtrim(amount::VARCHAR, '0'), '.');
-CREATE TEMP MACRO chat(task, question, answer) AS to_json({'messages': [
+CREATE OR REPLACE MACRO plain(amount) AS rtrim(rtrim(amount::VARCHAR, '0'), '.');
+CREATE OR REPLACE MACRO chat(task, question, answer) AS to_json({'messages': [
     {'role': 'system', 'content': task},
     {'role': 'user', 'content': to_json(question)::VARCHAR},
     {'role': 'assistant', 'content': to_json(answer)::VARCHAR}

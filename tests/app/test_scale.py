@@ -148,7 +148,8 @@ def chats_made_anew(store, settings=None):
 def test_chats_are_the_same_when_written_in_parts(one_worker, store, monkeypatch):
     shutil.copytree(one_worker[0].with_name("store"), store, symlinks=True)
     whole = chats_made_anew(store)
-    monkeypatch.setattr(chats, "_LINKS_AT_ONCE", 70)
+    monkeypatch.setattr(chats, "_LINKS_AT_ONCE", 200)
+    monkeypatch.setattr(chats, "_LINKS_IN_QUERY", 70)
     assert chats_made_anew(store) == whole
     assert whole["train.invoices.jsonl"].count(b"\n") > 7
 
