@@ -6,6 +6,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import product
 
 from rowledger.core.mentions import Mentions
 from rowledger.core.records import RowKey
@@ -56,6 +58,8 @@ class Tally:
     """The rows with a link that is not accepted, or with none."""
     key: str = ""
     """What the rows of `Cause.UNLISTED` name, such as `a phone number`."""
+    cut_rows: int = 0
+    """Those that must have a second link, which no answer gives them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +95,7 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
     free_rows = _booked_rows(figures, for_items, free) if items else len(for_items)
     others = sum(row.role is not Role.ITEM and row.key not in placed for row in figures.rows)
     other_links = min(others, len(bare) - len(for_items)) if free or not for_items else min(others, len(bare))
+    cut_rows = _cut_rows(figures, [row for row in items if placed[row.key] < 2]) if any(is_open) else 0
 
     open_rows: dict[Cause, float] = defaultdict(float)
     doubted: set[RowKey] = set()
@@ -126,6 +131,7 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
         other_links=other_links,
         open_rows={cause: count for cause, count in open_rows.items() if count > 0},
         key=key,
+        cut_rows=cut_rows,
     )
 
 
@@ -143,7 +149,8 @@ def estimate(tallies: Sequence[Tally]) -> Iterator[Estimate]:
         hidden = max(each.free_rows * links_per_row, each.bare_lines) if each.free_rows else 0.0
         if each.bare_lines:
             hidden = min(hidden, max(each.free_rows, 1) * each.bare_lines)
-        expected = each.placed_links + each.loose_rows * links_per_row + hidden + each.other_links
+        unsure = each.loose_rows * links_per_row + hidden
+        expected = each.placed_links + max(unsure, each.loose_rows + each.free_rows + each.cut_rows) + each.other_links
         yield Estimate(each, expected, tuple(_losses(each, expected, is_new=len(tallies) < _ENOUGH_INVOICES)))
 
 
@@ -189,6 +196,20 @@ def _booked_rows(figures: Figures, bare: Sequence[int], free: Sequence[Row]) -> 
     booked, billed = sum(abs(float(figures.document.lines[at].amount)) for at in bare), _money(free)
     aside = [row for row in figures.document.reading.rows if row.role is Role.OTHER and row.amount]
     return _covered(free, booked) + (_covered(aside, booked - billed) if booked > _MOST_TAX * billed else 0)
+
+
+def _cut_rows(figures: Figures, rows: Sequence[Row]) -> int:
+    """How many of the rows have a part in a column that comes to an account's lines, and a part in another."""
+    sums: dict[str, Decimal] = defaultdict(Decimal)
+    for part in (part for row in figures.rows for part in row.parts):
+        sums[part.column] += part.amount
+    factors = [Decimal(1), *(1 + rate / 100 for rate in figures.document.reading.rates_pct)]
+    apart = {
+        column
+        for (column, amount), factor, total in product(sums.items(), factors, figures.account_totals)
+        if abs(figures.minor(amount * factor) - total) <= len(figures.amounts) * (factor != 1)
+    }
+    return sum(len({part.column in apart and part.column for part in row.parts}) > 1 for row in rows)
 
 
 def _covered(rows: Sequence[Row], booked: float) -> float:

@@ -47,6 +47,8 @@ class Listed:
                         seen[key.source, key.text, line] = names[sample.labels[line]] in labels
                     elif own.isdisjoint(labels) and any(own):
                         seen[key.source, min(labels), -1] = False
+            if len(own - {""}) == 1 and 2 * sum(seen.values()) < len(seen) - 2:
+                continue  # The bill was booked in one sum, whoever's its rows are.
             for (source, *_), is_right in seen.items():
                 self._records[sample.vendor, source][is_right] += 1
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -239,11 +240,16 @@ class Pool:
         return (fits, np.array(by_rule)) if fits else None
 
     def _naming(self, line: int, rows: Sequence[int]) -> float:
-        """0 if no equal row is more like the line's account and memo than this one, and otherwise -1."""
+        """0 if no equal row is more like the line's account and memo than these are, and otherwise -1."""
         booked, printed = self.verifier.document.lines[line], self.verifier.rows
-        equal = [row for row in printed[self.item_count :] if row.amount == printed[rows[0]].amount]
-        likeness = {row.key: resemblance(row.text, f"{booked.account_item_name} {booked.memo}") for row in equal}
-        return -float(len(rows) == 1 and likeness[printed[rows[0]].key] < max(likeness.values()) - 0.02)
+        name = f"{booked.account_item_name} {booked.memo}"
+        return -float(
+            any(
+                resemblance(printed[other].text, name) > resemblance(printed[row].text, name) + 0.02
+                for row, other in product(rows, range(self.item_count, len(printed)))
+                if other not in rows and printed[other].amount == printed[row].amount
+            )
+        )
 
     def _weigh_items(self, candidate: Candidate) -> None:
         line, rows, mask = candidate.line, candidate.rows, candidate.mask

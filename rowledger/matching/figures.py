@@ -160,6 +160,21 @@ class Figures:
         return self._added_up if reading.total is None else abs(int(self.minor(reading.total))) * self._sign
 
     @cached_property
+    def to_book(self) -> int:
+        """That total, less an advance that is deducted after it, if a line runs against the others to book one."""
+        amounts = (amount for line, amount in enumerate(self.amounts) if not self.names_no_items[line])
+        is_deducted = any(row.is_adjustment for row in self.rows) and any(each * self._sign < 0 for each in amounts)
+        return self._added_up if is_deducted and abs(self._added_up) < abs(self.gross) else self.gross
+
+    @cached_property
+    def account_totals(self) -> list[int]:
+        """What the lines of each account and tax code come to, where there are several."""
+        amounts = defaultdict(list)
+        for line, amount in zip(self.document.lines, self.amounts, strict=True):
+            amounts[line.account_item_name, line.tax_code].append(amount)
+        return [sum(each) for each in amounts.values() if len(each) > 1]
+
+    @cached_property
     def _added_up(self) -> int:
         tax = 0 if self.document.reading.includes_tax else self.printed_sum(Role.TAX)
         return self.printed_sum(Role.ITEM) + tax + self.printed_sum(Role.ROUNDING)

@@ -143,7 +143,7 @@ class Parameters:
     loose_sum: float = 0.9
     """That a sum is right which needs a remainder, a slip or a fitted rate that the other lines do not bear out."""
     second_print: float = 0.97
-    """That a tax which is printed twice is linked at the place that a bookkeeper would name."""
+    """That a tax or a row which is printed twice is linked at the place that a bookkeeper would name."""
     rate_drift: tuple[float, float] = (0.04, 0.1)
     """The least and the most that an exchange rate may be from the median of the nearest others, and be like them."""
 
@@ -170,6 +170,8 @@ class Parameters:
     """The share of the rows that they are then wrong about."""
     equal_rows: float = 0.55
     """The power to which a slight doubt is raised, for a row that equals one of another line."""
+    beside_doubt: tuple[float, float] = (0.12, 0.015)
+    """What a long line loses for each share of its invoice's rows that is in doubt, and the most that it loses."""
     accidents: float = 1.0
     """A factor on the estimated odds of sums that no search can list."""
 

@@ -105,7 +105,7 @@ class Ratios:
         figures = self._figures
         if not figures.is_exchanged:
             return [_ONE]
-        total = figures.gross - abs(figures.printed_sum(Role.WITHHOLDING)) * (1 if figures.gross > 0 else -1)
+        total = figures.to_book - abs(figures.printed_sum(Role.WITHHOLDING)) * (1 if figures.gross > 0 else -1)
         if not total or (exact := Fraction(figures.booked, total)) <= 0:
             return []
         reach = Fraction(len(figures.amounts) - len(figures.unprinted), abs(total))
@@ -197,7 +197,7 @@ class Ratios:
         is_local = figures.document.invoice.currency in LOCAL_RATE_CURRENCIES and not figures.is_exchanged
         if not is_local or tax <= 0 or reading.includes_tax or figures.booked != figures.gross or figures.tax_lines:
             return []
-        if not 1 < len(figures.amounts) <= _MOST_LOCAL_PAIRS // count or (
+        if not 1 < len(figures.amounts) <= _MOST_LOCAL_PAIRS // max(count, 1) or (
             reading.rates_pct and not any(20 * each % 1 for each in reading.rates_pct)
         ):
             return []

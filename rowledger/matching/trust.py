@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from statistics import median
 
+from rowledger.core.records import RowKey
 from rowledger.matching.attempt import Attempt
 from rowledger.matching.weights import booking_gaps
 from rowledger.tables.hints import Kind, hint_of
@@ -29,6 +30,7 @@ class Trust:
         trust, tuned = self._in_all, self._tuned
         trust *= tuned.stand_in if self._verifier.rows[row].key in self._best.prior.stand_ins else 1
         trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
+        trust *= tuned.second_print if self._verifier.rows[row].key in self._repeated else 1
         trust *= tuned.new_way if self._is_in_a_new_key(line) else 1
         return trust * (tuned.misread_role if self._is_against_its_account(line, row) else 1)
 
@@ -40,12 +42,24 @@ class Trust:
         return is_cut and best.prior.ways.get("key", 0.0) < 0.2 < 0.5 < max(best.prior.ways.values(), default=0.0)
 
     @cached_property
+    def _repeated(self) -> set[RowKey]:
+        """The items that another row repeats cell for cell, without being billed. Either print could be named."""
+        rows = [row for row in self._verifier.document.reading.rows if row.amount and row.key in self._cells]
+        others = {self._cells[row.key] for row in rows if row.role is not Role.ITEM}
+        return {row.key for row in rows if row.role is Role.ITEM and self._cells[row.key] in others}
+
+    @cached_property
+    def _cells(self) -> dict[tuple[int, int], tuple[str, ...]]:
+        """The back-test's invoices have none."""
+        tables = enumerate(self._verifier.document.invoice.tables)
+        return {(idx, at): cells for idx, table in tables for at, cells in enumerate(table.rows)}
+
+    @cached_property
     def _has_a_row_aside(self) -> bool:
         """Whether a line that is made of shares equals a figure in a row that was taken for a note."""
         document = self._verifier.document
         notes = (row for row in document.reading.rows if row.role is Role.OTHER)
-        tables = document.invoice.tables
-        figures = {_NO_DIGIT.sub("", cell) for row in notes for cell in tables[row.table_idx].rows[row.row_idx]}
+        figures = {_NO_DIGIT.sub("", cell) for row in notes for cell in self._cells.get(row.key, ())}
         return any(
             str(abs(amount)) in figures and abs(amount) > 100 and takes and all(take.by for take in takes.values())
             for amount, takes in zip(self._verifier.amounts, self._best.takes, strict=True)

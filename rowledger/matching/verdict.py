@@ -23,6 +23,7 @@ _WORTH_GUESSING = 0.45
 _MOST_RIVALS = 5
 _TIE_ODDS = 0.1
 _TRIED_IN_FULL = 12
+_SHORT_LINE = 3
 
 
 class Verdict:
@@ -44,6 +45,7 @@ class Verdict:
                 )
                 sureness *= self.plan_sureness * self.trust.in_link(line, row)
                 self.takes[line][row] = Take(take.amount, round(sureness, 4), take.by, take.factor)
+        self._doubt_long_lines()
         if tax:
             self._share_tax(tax)
         self._doubt_second_prints()
@@ -68,6 +70,18 @@ class Verdict:
             else self._unlinked(line, rivals[line], threshold)
             for line, proof in enumerate(proofs)
         )
+
+    def _doubt_long_lines(self) -> None:
+        """Where the books leave much of an invoice in doubt, they may also mislead about its other long lines."""
+        count, (factor, most) = self._verifier.item_count, self._verifier.parameters.beside_doubt
+        surest = [0.0] * count
+        for takes in self.takes:
+            for row in filter(count.__gt__, takes):
+                surest[row] = max(surest[row], takes[row].sureness)
+        trust = 1 - min(factor * (1 - sum(surest) / count), most)
+        for takes in self.takes:
+            for row, take in takes.items() if len(takes) > _SHORT_LINE and trust < 0.999 else ():
+                takes[row] = replace(take, sureness=round(take.sureness * trust, 4))
 
     def _share_tax(self, tax: TaxShares) -> None:
         taken = {row for takes in self.takes for row in takes}

@@ -314,3 +314,30 @@ def test_a_remainder_that_nothing_bears_out_is_not_called_likely():
     booked = [line(5001, account="雑費"), line(-937, account="会議費"), 4044, 6488, 7724]
     last = labelled(taxed([1237, 2459, 3677, 5899, 7019], booked))[-1]
     assert [link.confidence <= 0.9 for link in last.links] == [True]
+
+
+def test_a_long_line_is_less_sure_where_the_rest_of_its_invoice_is_in_doubt():
+    def least(*others):
+        own = [("保守", "東京", amount) for amount in (10_311, 20_717, 41_903, 83_129)]
+        rest = [("備品", "", amount) for amount in others]
+        lines = [line(156_060, "東京"), *(line(amount, name) for amount, name in zip(others, "甲乙丙丁", strict=True))]
+        made = document(own + rest, lines[::-1], header=("品名", "拠点", "金額"))
+        return min(link.confidence for link in labelled(made)[-1].links)
+
+    assert 0.95 < least(700, 700, 900, 900) < 0.99 < least(701, 802, 904, 1_008)
+
+
+def test_two_equal_taxes_at_each_of_two_rates_go_by_their_names():
+    foot = [("CGST 9%", "90.00"), ("SGST 9%", "90.00"), ("CGST 2.5%", "50.00"), ("SGST 2.5%", "50.00")]
+    made = document(
+        [("Hotel", "1,000.00"), ("Air fare", "2,000.00"), ("Subtotal", "3,000.00"), *foot, ("Total", "3,280.00")],
+        [line("3000.00"), line("140.00", account="Input SGST"), line("140.00", account="Input CGST")],
+        header=("Item", "Amount"),
+        currency="INR",
+    )
+    assert accepted(labelled(made))[1:] == [[4, 6], [3, 5]]
+
+
+def test_a_row_that_is_printed_twice_and_billed_once_is_not_called_certain():
+    made = document([("封筒", 6_000), ("ポスター", 76_000), ("ポスター", 76_000), ("合計", 82_000)], [6_000, 76_000])
+    assert [link.confidence <= 0.97 for each in labelled(made) for link in each.links] == [False, True]

@@ -124,3 +124,16 @@ def test_open_lines_miss_the_rows_of_a_list_that_was_not_taken_for_items():
     rows = [row if row.row_idx == 0 else replace(row, role=Role.OTHER) for row in made.reading.rows]
     misread = replace(made, reading=replace(made.reading, rows=tuple(rows)))
     assert expected(tallied(misread, unexplained(2))) == [21]
+
+
+def test_open_rows_have_two_links_where_a_column_comes_to_an_accounts_lines():
+    def missed(*tolls):
+        billed = [(f"配送{at}", fare, 1_320, fare + 1_320) for at, fare in enumerate((41_300, 38_700, 46_900, 52_100))]
+        lines = [
+            line(90_000, "甲", "運賃"),
+            line(88_000, "乙", "運賃"),
+            *(line(each, "甲", "通行料") for each in tolls),
+        ]
+        return expected(tallied(document(billed, lines, header=("内容", "運賃", "高速代", "金額")), unexplained(4)))
+
+    assert (missed(2_640, 2_640), missed(2_640, 2_000)) == ([8], [4])

@@ -1,5 +1,6 @@
 """What the company's lists say, and how the books overrule them."""
 
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -142,3 +143,14 @@ def test_equal_rows_that_only_a_list_tells_apart_are_less_sure_than_a_sum():
         return min(link.confidence for line in result.lines for link in line.links)
 
     assert 0.95 < least([3000] * 6) < 0.99 < least(varied(1))
+
+
+def test_bills_that_were_booked_in_one_sum_cost_a_list_no_trust():
+    def in_one_sum(number):
+        made = month(number, varied(number), "ZZZZZZ")
+        return replace(
+            made, lines=(made.lines[0].model_copy(update={"section_name": "Z", "amount": made.reading.total}),)
+        )
+
+    documents = [month(1, [3000] * 6, "XYXYXY"), *map(in_one_sum, range(2, 7)), month(7, [3000] * 6, "XYXYXY")]
+    assert teams_of(label_tenant(documents, lists=[ROSTER]).labelled[0]) == "XYXYXY"

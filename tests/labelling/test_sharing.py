@@ -1,6 +1,7 @@
 """Shares, ratios and lines with nothing printed behind them, each worked out by hand."""
 
 import random
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
@@ -373,3 +374,25 @@ def test_where_a_column_went_is_expected_of_it_on_the_vendors_next_invoice():
     plan = Plan((Piece(0, Fraction(9_000), "Fare"), Piece(0, Fraction(550), "Fee", True)), ((0,), (1,), (2,)))
     fare, fee = restated_prior(verifier, books.prior(0), plan).department[:, 2]
     assert fare < 0.1 < 0.8 < fee
+
+
+def test_an_advance_that_is_deducted_after_the_total_is_booked_at_the_same_rate():
+    made = book(
+        [("Mackerel", "102960.00"), ("Herring", "25440.00"), ("Prepaid", "-38520.00", ADJUSTMENT)],
+        [("Fish", "Plant", 19_224_048), ("Advances", "", -5_767_214)],
+        currency="USD",
+        booked_in="JPY",
+    )
+    made = replace(made, reading=replace(made.reading, total=Decimal("128400.00")))
+    assert accepted(made) == [{"Mackerel": None, "Herring": None}, {"Prepaid": None}]
+
+
+def test_a_column_that_comes_to_an_accounts_lines_is_tried_apart():
+    billed = [(41_300, 0), (38_700, 4_180), (46_900, 2_640), (52_100, 1_310), (35_200, 0), (61_600, 5_770)]
+    items = [
+        (f"Haul {'ABCDEF'[at]}", fare + toll, {"parts": (Part("Fare", Decimal(fare)), Part("Toll", Decimal(toll)))})
+        for at, (fare, toll) in enumerate(billed)
+    ]
+    lines = [("Haulage", "X", 123_400), ("Haulage", "Y", 152_400), ("Tolls", "X", 3_950), ("Tolls", "Y", 9_950)]
+    [result] = label_tenant([book(items, lines, currency="JPY")]).labelled
+    assert [[link.row_idx for link in line.all_links] for line in result.lines[2:]] == [[2, 3], [1, 5]]

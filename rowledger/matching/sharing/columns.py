@@ -18,6 +18,8 @@ from rowledger.matching.verifier import Verifier
 _MOST_COLUMNS = 7
 """Among more than this, columns are tried apart one at a time and all at once, but not in every set."""
 _NAMED = 2.0
+_WHOLE = 4.0
+"""Log odds at which whole rows are taken to explain a total."""
 
 _Choice = list[tuple[int, ...]]
 
@@ -97,11 +99,16 @@ def _choices(sieve: Sieve, cells: Floats, printed: Floats, main: int) -> Iterato
     sizes = range(1, len(cells) if len(cells) <= _MOST_COLUMNS else 2)
     sets = [each for size in sizes for each in combinations(others, size)]
     apart = dict(zip(sets, sieve.evidence(np.array([cells[list(each)].sum(0) for each in sets]), 1.0), strict=True))
+    # Where no group of rows is natural, a column may still come to all the lines of one account.
+    totals = np.array(sieve.pool.verifier.account_totals, dtype=float)
+    totals = totals[sieve.evidence(printed[None], 2.0, totals)[0] < _WHOLE]
+    sums = np.array([cells[list(each)].sum(0) for each in sets])
+    in_total = dict(zip(sets, sieve.evidence(sums, 2.0, totals).max(1, initial=0).tolist(), strict=True))
     singles = sets[: len(others)]
     for choice in filter(None, [*([each] for each in sets), singles, [each for each in singles if apart[each].any()]]):
         rest = printed - cells[[idx for each in choice for idx in each]].sum(0)
         hits = np.vstack((*(apart[each] for each in choice), sieve.evidence(rest[None], 1.0))).max(0)
-        yield choice, float((hits - sieve.whole).clip(0).sum())
+        yield choice, max(float((hits - sieve.whole).clip(0).sum()), *(in_total[each] for each in choice))
 
 
 def _cut(piece: Piece, parts: Mapping[str, Fraction], apart: Mapping[str, str], rest: str) -> list[Piece]:
