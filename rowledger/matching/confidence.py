@@ -73,13 +73,14 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
 
 
 def _twins(pool: Pool, answer: Answer) -> set[int]:
-    """The items that equal one of another line, or of none."""
+    """The items that equal one of another line, or of none. A line of one row has its memo and its place to tell."""
     line_of = {row: chosen.line for chosen in answer for row in chosen.rows}
     lines: dict[Fraction, set[int | None]] = defaultdict(set)
     amounts = [each.amount for each in pool.verifier.printed[: pool.item_count]]
     for row, amount in enumerate(amounts):
         lines[amount].add(line_of.get(row))
-    return {row for row, amount in enumerate(amounts) if len(lines[amount]) > 1}
+    merged = (row for chosen in answer if len(chosen.rows) > 1 for row in chosen.rows if row < pool.item_count)
+    return {row for row in merged if len(lines[amounts[row]]) > 1}
 
 
 def _tempered(doubt: float, power: float) -> float:
