@@ -25,6 +25,7 @@ from rowledger.evaluation.estimate import Tally, estimate, tally, unpaired
 from rowledger.vendor_list import VendorFacts
 
 _TALLY = TypeAdapter(Tally)
+_COUNTS = ("row_count", "line_count", "guessed", "guessed_right", "accepted", "accepted_right")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,8 +98,9 @@ def estimate_rows(tenant_id: str, tallies: Iterable[Tally], lists: list[CompanyL
     for own in by_vendor.values():
         for found in estimate(own):
             ids = {"tenant_id": tenant_id, "document_id": found.tally.document_id, "vendor": own[0].vendor}
-            counts = asdict(found.tally) | {"size": size_band(found.tally.row_count), "expected": found.expected}
-            inserts.add("internal.estimates", **counts | ids)
+            counts = {name: getattr(found.tally, name) for name in _COUNTS}
+            size = size_band(found.tally.row_count)
+            inserts.add("internal.estimates", **ids, **counts, size=size, expected=found.expected)
             for loss in found.losses:
                 finding, remedy = ADVICE[loss.cause]
                 inserts.add("internal.losses", **ids, **asdict(loss), finding=finding.format(loss.key), remedy=remedy)

@@ -42,9 +42,9 @@ def train_suggesters(run: Run, executor: Executor) -> int:
     todo = sorted(states.keys() - index.keys())
     run.progress.start("Training models", len(todo))
     with closing(_tasks(run, todo, lists_of)) as tasks:
-        for tenant_id, model, trial in executor.as_finished(_train, tasks) if todo else ():
+        for tenant_id, model, sha256, trial in executor.as_finished(_train, tasks) if todo else ():
             write_file(suggesters.file(tenant_id), model)
-            (key, digest, _), sha256 = states[tenant_id], hashlib.sha256(model).hexdigest()
+            key, digest, _ = states[tenant_id]
             index[tenant_id] = TrainedModel(key=key, trial=trial, sha256=sha256, learned=digest, published=digest)
             run.progress.advance(1)
     suggesters.keep_only(dict(sorted(index.items())))
@@ -72,9 +72,10 @@ def _tasks(run: Run, tenant_ids: list[str], lists_of: ListsOf) -> Generator[_Tas
             yield tenant_id, documents, lists_of(tenant_id)
 
 
-def _train(task: _Task) -> tuple[str, bytes, dict[str, Any]]:
+def _train(task: _Task) -> tuple[str, bytes, str, dict[str, Any]]:
     from rowledger.suggesting.trial import train_and_try
 
     tenant_id, documents, lists = task
     model, trial = train_and_try([document.with_result() for document in documents], lists)
-    return tenant_id, model.model_dump_json().encode(), dict(trial)
+    data = model.model_dump_json().encode()
+    return tenant_id, data, hashlib.sha256(data).hexdigest(), dict(trial)
