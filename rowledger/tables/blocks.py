@@ -7,10 +7,10 @@ from decimal import Decimal
 from itertools import combinations, groupby, pairwise
 
 from rowledger.tables.columns import Columns
-from rowledger.tables.entries import Entry, stated_rate
-from rowledger.tables.hints import SUMS, Hint, Kind, is_charge, letters
+from rowledger.tables.entries import LOWEST_USUAL_RATE_PCT, Entry, stated_rate
+from rowledger.tables.hints import SUMS, Hint, Kind, hint_of, is_charge, letters
 from rowledger.tables.rows import Role
-from rowledger.tax.amounts import tax_on
+from rowledger.tax.amounts import HIGHEST_RATE_PCT, rate_pct_of, tax_on
 
 _LONGEST_BLOCK = 8
 _IBAN = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}")
@@ -22,7 +22,12 @@ _UNTAXED = Hint(Kind.BASE, is_sure=True, groups=frozenset({"UNTAXED"}))
 
 def name_by_arithmetic(entries: Sequence[Entry], unit: Decimal) -> None:
     """Give such rows the hint that a known word would have given."""
+    _join_wrapped_labels(entries)
     figures = [entry for entry in entries if entry.is_open]
+    _name_amounts_due(figures)
+    _name_a_tax(figures, entries, unit)
+    figures = _without_sums_of_parts(figures)
+    _name_the_total_of_one_item(figures)
     tables = (list(own) for _, own in groupby(figures, key=lambda entry: entry.key.table_idx))
     for block in tables:
         is_small = len(block) <= _LONGEST_BLOCK and len(block) < len(figures)
@@ -36,6 +41,67 @@ def name_by_arithmetic(entries: Sequence[Entry], unit: Decimal) -> None:
     figures = [row for row in figures if row.is_open]
     _name_a_subtotal(figures)
     _name_totals_after_a_subtotal(figures)
+
+
+def _join_wrapped_labels(entries: Sequence[Entry]) -> None:
+    """A label of the totals may be cut in two, with its end on a row of its own."""
+    for row, rest in pairwise(entries):
+        is_cut = rest.amount is None and rest.role is Role.OTHER and rest.filled < row.filled and len(row.filled) == 2
+        is_unknown = is_cut and row.is_open and not row.hint.groups and not row.is_billed and letters(row.label)
+        if is_unknown and rest.label and (hint := hint_of(row.label + rest.label)).is_sure:
+            row.label, row.hint = row.label + rest.label, hint
+
+
+def _name_amounts_due(figures: list[Entry]) -> None:
+    """A form's one figure under "Amount due" is the total, where the items are listed elsewhere."""
+    for row in figures:
+        columns = row.columns
+        if columns.has_one_row and columns.amount is not None and not row.hint.is_sure and not row.is_billed:
+            hint = hint_of(columns.names[columns.amount])
+            is_dated = all(columns.kinds[i] in ("date", "code", "account") for i in columns.describing)
+            is_due = hint.is_sure and "PAYABLE" in hint.groups and is_dated and letters(row.label) and not row.is_priced
+            if is_due and any(each.columns is not columns and not each.hint.is_sure for each in figures):
+                row.hint = hint
+
+
+def _name_a_tax(figures: list[Entry], entries: Sequence[Entry], unit: Decimal) -> None:
+    """With no other tax, a last row that speaks of tax is that if it is a whole percentage of the rest of a total."""
+    row = next((row for row in reversed(figures) if not row.hint.is_sure and not row.hint.names_a_sum), None)
+    if row is None or row.hint.kind is not Kind.TAX or row.quantity is not None or row.is_billed or row is figures[0]:
+        return
+    if any(each.tax or (each.hint.is_sure and each.hint.kind is Kind.TAX) for each in entries):
+        return
+    totals = [each.value for each in figures if each.hint.names_a_sum] + [v for e in entries for v in e.stated_sums]
+    rest = max(totals, default=Decimal(0)) - row.value
+    if rest > row.value > 100 * unit:
+        rate = round(rate_pct_of(row.value, rest), 0)
+        if LOWEST_USUAL_RATE_PCT <= rate <= HIGHEST_RATE_PCT and abs(tax_on(rest, rate) - row.value) < unit:
+            row.hint = row.hint._replace(is_sure=True)
+
+
+def _without_sums_of_parts(figures: list[Entry]) -> list[Entry]:
+    """Sums that share out the list's columns between them, as fares and tolls, are no sums of its rows."""
+    sums = [row for row in figures[-_LONGEST_BLOCK:] if row.hint.has_a_word_for_sum and not row.hint.is_sure]
+    sums = [row for row in sums if len(row.filled) <= 2 and not row.is_billed]
+    if len(sums) < 2:
+        return figures
+    by_column: dict[str, Decimal] = defaultdict(Decimal)
+    for part in (part for row in figures if row not in sums for part in row.parts):
+        by_column[part.column] += part.amount
+    for one, other in combinations(sums, 2):
+        if one.value + other.value == sum(by_column.values()) and not {one.value, other.value}.isdisjoint(
+            by_column.values()
+        ):
+            one.role = other.role = Role.SUMMARY
+    return [row for row in figures if row.is_open]
+
+
+def _name_the_total_of_one_item(figures: list[Entry]) -> None:
+    """Of two equal rows, the one that fills the list's columns is the item, and the bare one under it its total."""
+    if len(figures) == 2:
+        item, row = figures
+        if item.value == row.value and len(row.filled) <= 2 < len(item.filled) - 1 and item.columns is row.columns:
+            row.hint = row.hint if row.hint.is_sure or row.is_billed or item.hint.is_sure else _TOTAL
 
 
 def _name_untaxed_bases(block: list[Entry]) -> None:

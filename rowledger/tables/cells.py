@@ -23,7 +23,7 @@ _MARKER = re.compile(
     r"|(?:\d{1,3}|[A-ZⅠ-Ⅻア-コ]|[IVX]+(?=\.))(?:[.．)）、](?!\d)|(?=\s|$))"
 )
 _MISREAD_END = re.compile(r"[.,]\d\d[A-Z]$")
-_LOOKALIKES = str.maketrans("OolISB", "001158")
+_LOOKALIKES = str.maketrans("OolIZSB", "0011258")
 _LOST_MARK = re.compile(r"(?<=\d) (?=\d\d$)")
 _DIGIT = re.compile(r"\d")
 _WRAPPED = re.compile(r"-?\d{1,3}\s*\n\d{3}[.,]\d\d\D*")
@@ -135,6 +135,15 @@ def misread_number(text: str, notation: Notation) -> Decimal | None:
         mended = _LOST_MARK.sub(notation.decimal_mark or ".", mended)
     is_near = 0 < sum(map(str.__ne__, text, mended)) <= len(_DIGIT.findall(text))
     return read_cell(mended, notation).number if is_near else None
+
+
+def figures_in(text: str, notation: Notation) -> tuple[Decimal, ...]:
+    """The amounts in a cell that holds nothing but two or three: of fused rows, or a price and its amount."""
+    words = text.split()
+    if not 1 < len(words) <= _MOST_FUSED:
+        return ()
+    figures = tuple(number for word in words if (number := read_cell(word, notation).number))
+    return figures if len(figures) == len(words) else ()
 
 
 def split_marker(text: str) -> tuple[str, str]:

@@ -8,8 +8,16 @@ from decimal import Decimal
 from itertools import combinations, pairwise, permutations
 
 from rowledger.tables.across import find_factors, find_parts, is_product, percentage_in
-from rowledger.tables.cells import Cell, Cells, Notation, misread_number
-from rowledger.tables.hints import Kind, column_kind, column_says_tax_included, hint_of, names_expenses, names_untaxed
+from rowledger.tables.cells import Cell, Cells, Notation, figures_in, misread_number
+from rowledger.tables.hints import (
+    Kind,
+    column_kind,
+    column_says_tax_included,
+    hint_of,
+    names_expenses,
+    names_untaxed,
+    says_it_is_included,
+)
 from rowledger.tables.sheets import Sheet
 from rowledger.tax.amounts import (
     HIGHEST_RATE_PCT,
@@ -38,6 +46,7 @@ class Columns:
     names: tuple[str, ...]
     kinds: tuple[str, ...]
     has_one_row: bool = False
+    is_largest: bool = False
     amount: int | None = None
     addends: dict[int, int] = field(default_factory=dict)
     """Further amount columns, each with its sign, where no column holds the row's total: debit and credit."""
@@ -150,7 +159,10 @@ def _damaged_column(row: Cells, kinds: tuple[str, ...], notation: Notation) -> i
 
 
 def _is_misread(cell: Cell, notation: Notation) -> bool:
-    return cell.number is None and not cell.text.isalnum() and misread_number(cell.text, notation) is not None
+    if cell.number is not None or cell.text.isalnum():
+        return False
+    is_fused = bool(_CENTS.search(cell.text) and figures_in(cell.text, notation))
+    return is_fused or misread_number(cell.text, notation) is not None
 
 
 def _mostly(tests: Iterable[bool]) -> bool:
@@ -235,8 +247,10 @@ def _score(
     score += 3 * len(_values(rows, column)) / len(rows)
     if product and column in product:
         score += 2 if column == product[2] else -2
-    if len(values) > 1 and _sum_is_printed(values, printed):
+    if len(values) > 1 and (_sum_is_printed(values, printed) or _runs_to_a_sum(rows, [column], printed)):
         score += 4
+    if says_it_is_included(columns.names[column]) and columns.kinds[column] == "":
+        score -= 2  # "Of which levy" is part of another column.
     if any(not row[column].text.isdigit() for row in body[:_SAMPLE] if row[column].text):
         score += 1
     elif len(values) > 1 and len({len(str(value)) for value in values}) == 1 and values[0] > 999:
@@ -261,6 +275,27 @@ def _sum_is_printed(values: list[Decimal], printed: set[Decimal]) -> bool:
         if total == last:
             return True
     return False
+
+
+def _runs_to_a_sum(rows: list[Cells], columns: list[int], printed: set[Decimal]) -> bool:
+    """Whether these columns, added from the top past their own sums, come to one figure: under them or elsewhere."""
+    total, count = Decimal(0), 0
+    sums: dict[int, Decimal] = {}
+    for row in rows:
+        own = {i: number for i in columns if (number := row[i].number)}
+        value = sum(own.values(), Decimal(0))
+        if count > 1 and value == total:
+            is_bare = sum(cell.number is not None for cell in row) == len(own) == 1
+            if is_bare and len(sums) == len(columns) and count > 2:
+                return True
+        elif own and not any(hint_of(c.text).has_a_word_for_sum for c in row if c.text and c.number is None):
+            total, count = total + value, count + 1
+            sums |= {i: number + sums.get(i, 0) for i, number in own.items()}
+    if count < 2 or len(columns) < 2:
+        return False
+    # A form may give the sum of each column, and go on to the tax and the total.
+    has_each = all(each in printed for each in sums.values()) and len(sums) == len(columns)
+    return total in printed or (has_each and any(total + tax in printed for tax in printed if 3 * tax < total))
 
 
 def _is_row_total(row: Cells, column: int, others: list[int]) -> bool:
@@ -291,6 +326,9 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
         if adds_up and (kinds[tax] == "tax" or (may_be_gross and _has_round_rates(rows, net, tax, unit))):
             columns.amount, columns.tax, columns.gross = net, tax, gross
             return
+    if (bare := _net_by_rate(columns, rows, money, unit)) is not None:
+        columns.amount, columns.gross = bare, columns.amount
+        return
     for net, gross in permutations(money, 2):
         if any(_share(rows, (net, i, gross), lambda a, b, c: a + b == c != a) for i in money if i not in (net, gross)):
             continue
@@ -312,6 +350,21 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
 
 def _adds_tax(net: Decimal, tax: Decimal, gross: Decimal) -> bool:
     return net + tax == gross and net * tax >= 0 and abs(tax) <= tax_on(abs(net), HIGHEST_RATE_PCT)
+
+
+def _net_by_rate(columns: Columns, rows: list[Cells], money: list[int], unit: Decimal) -> int | None:
+    """The column that each row's rate takes to the supposed amount, which then is gross."""
+    gross = columns.amount
+    if gross is None or len(rows) < 2 or column_says_tax_included(columns.names[gross]) is False:
+        return None
+    rates = [i for i, kind in enumerate(columns.kinds) if kind in ("rate", "tax")]
+    pairs = ((net, rate) for net in money for rate in rates if net != gross and net not in rates)
+    return next((net for net, rate in pairs if _mostly(_adds_rate(row, net, rate, gross, unit) for row in rows)), None)
+
+
+def _adds_rate(row: Cells, net: int, rate: int, gross: int, unit: Decimal) -> bool:
+    base, whole, rate_pct = row[net].number, row[gross].number, percentage_in(row, rate)
+    return bool(base and whole and rate_pct and abs(base + tax_on(base, rate_pct) - whole) <= unit)
 
 
 def _adds_taxes(row: Cells, net: int, taxes: list[int], gross: int) -> bool:
@@ -428,12 +481,18 @@ def _find_addends(
     rest = sum((value for i in others for value in _values(rows, i)), Decimal(0))
     is_exclusive = not any(row[amount].number and row[i].number for row in rows for i in others)
     is_split_by_tax = is_exclusive and any(names_untaxed(columns.names[i]) for i in (amount, *others))
+    # Counts that no word names, such as stock or weight, may stand among the others.
+    filled = sorted(i for i in (amount, *others) if i == amount or _values(rows, i))
+    runs = (filled[start:end] for start, end in combinations(range(len(filled) + 1), 2))
+    sets = [[i for i in run if i != amount] for run in runs if amount in run and len(run) > 1]
     if is_exclusive and "credit" in (columns.kinds[i] for i in (amount, *others)):
         sides = sorted((amount, *others), key=lambda i: columns.kinds[i] == "credit")
         columns.amount = sides[0]
         columns.addends = {i: -1 if columns.kinds[i] == "credit" else 1 for i in sides[1:]}
     elif is_split_by_tax or (rest and own != rest and _reach_a_total(all_rows, [amount, *others], own + rest, printed)):
         columns.addends = dict.fromkeys(others, 1)
+    elif together := next((each for each in sets if _runs_to_a_sum(all_rows, [amount, *each], printed)), None):
+        columns.addends = dict.fromkeys(together, 1)
     elif is_exclusive and len(others) == 1 and own and rest and abs(own - rest) in printed - set(values):
         columns.amount, credit = sorted((amount, *others))
         columns.addends = {credit: -1}

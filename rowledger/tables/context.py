@@ -241,6 +241,27 @@ def _fill_from_above(items: list[Entry], texts: dict[Entry, list[str]], trailing
             if cell.is_ditto or (is_merged and not texts[item][slot] and item not in trailing):
                 texts[item][slot] = above
             above = texts[item][slot] or above
+    _fill_within_groups([item for item in items if item not in trailing], texts)
+
+
+def _fill_within_groups(items: list[Entry], texts: dict[Entry, list[str]]) -> None:
+    """What most slips say on their first row, and none on any other, such as a site in the remarks, is for the slip."""
+    describing = items[0].columns.describing if items else ()
+    sparse = [i for i in describing if not all(item.cells[i].text for item in items)]
+    for key in (i for i in sparse if _is_merged(items, i)):
+        groups: list[list[Entry]] = []
+        for item in items:
+            groups += [[]] if item.cells[key].text else []
+            groups[-1].append(item)
+        long = [group for group in groups if len(group) > 1]
+        for column in sparse:
+            slot = describing.index(column)
+            named = [group for group in long if group[0].cells[column].text]
+            is_once = not any(item.cells[column].text for group in long for item in group[1:])
+            if is_once and len(named) > 1 and 2 * len(named) > len(long):
+                for first, *rest in named:
+                    for item in rest:
+                        texts[item][slot] = texts[item][slot] or texts[first][slot]
 
 
 def _extras(items: list[Entry]) -> dict[Entry, Entry]:

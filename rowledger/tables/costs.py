@@ -201,7 +201,7 @@ def _price(row: Priced, last_item: Entry | None) -> None:
     if entry.is_billed:
         return
     row.is_included = "INCLUDED" in hint.groups and says_it_is_included(entry.label)
-    if not entry.is_priced or entry.quantity == 1:
+    if (not entry.is_priced or entry.quantity == 1) and not _is_like_the_next(row):
         row.as_parent = float(entry.is_priced)
     if entry.is_priced and row.value and not (hint.is_sure and hint.kind is Kind.TAX):
         row.is_in_foot = False
@@ -223,6 +223,14 @@ def _price(row: Priced, last_item: Entry | None) -> None:
             row.as_sum = NEVER
         elif row.is_peer or (entry.label == last_item.label and not is_sparser and not is_named):
             row.as_sum += 0 if is_other_sheet and entry.columns.has_one_row else 3
+
+
+def _is_like_the_next(row: Priced) -> bool:
+    """A row with its own date, number and name is no parent of another such row."""
+    entry, below = row.entry, row.below
+    if below is None or not row.is_peer or below.style != row.style or below.entry.columns is not entry.columns:
+        return False
+    return _details(entry) >= _OWN_DETAILS and _details(below.entry) == _details(entry)
 
 
 def _has_own_details(entry: Entry, last_item: Entry) -> bool:

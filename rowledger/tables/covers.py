@@ -82,6 +82,7 @@ def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
             best = max(found, key=lambda match: match.worth)
             for entry in best.rows:
                 entry.role, entry.is_cover = Role.SUMMARY, True
+            _prefer_the_detail(part, best.detail)
             billed |= {part, *best.detail}
             covers.add(part)
             others = [other for other in others if other not in best.detail and best.is_exact]
@@ -106,9 +107,23 @@ def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
                 entry.role = Role.OTHER
 
 
+def _prefer_the_detail(cover: _Part, detail: list[_Part]) -> None:
+    """A discount that both the cover and the detail print is billed in the detail, like the rest."""
+    layouts = {item.columns for item in _items(detail)}
+    aside = {
+        entry.value: entry
+        for part in detail
+        for entry in part.entries
+        if entry.role is Role.SUMMARY and entry.value < 0 and not entry.hint.is_sure and entry.columns in layouts
+    }
+    for row in cover.items:
+        if own := aside.pop(row.value, None):
+            own.role, row.role, row.is_cover = Role.ITEM, Role.SUMMARY, True
+
+
 def _keep_what_is_stated(parts: list[_Part], stated: set[Decimal]) -> bool:
     """Keep the parts that come to a total which is printed apart from them, if there are such."""
-    forms = [part for part in parts if part.items[0].columns.has_one_row and not letters(part.items[0].label)]
+    forms = [part for part in parts if part.items[0].columns.has_one_row and not _has_words(part.items[0])]
     lists = [part for part in parts if part not in forms]
     choices = [parts, lists, *_details(lists), *([p for p in lists if p is not out] for out in lists[:3] + lists[-3:])]
     for chosen in filter(None, choices):
@@ -121,6 +136,11 @@ def _keep_what_is_stated(parts: list[_Part], stated: set[Decimal]) -> bool:
     for row in _items(forms) if lists else ():
         row.role = Role.OTHER
     return False
+
+
+def _has_words(row: Entry) -> bool:
+    """Beyond a date."""
+    return bool(letters(row.label).strip("年月日"))
 
 
 def _sum(entries: list[Entry]) -> Decimal:
@@ -190,7 +210,11 @@ def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> _Match | 
     total = bare + sum(part.lost for part in detail)
     tax = sum(entry.value for part in detail for entry in part.entries if entry.role is Role.TAX)
     totals = {bare, total, total + tax, total + sum(item.gross - item.value for item in items if item.gross)}
-    is_section = is_detail or (cover.closure < 2 and any(rows[0].columns is part.items[0].columns for part in detail))
+    # The last page of a list closes like a cover, but has quantities and prices as the other pages do.
+    is_listed = 2 * sum(row.is_product and row.quantity != 1 for row in rows) > len(rows)
+    is_section = is_detail or (
+        (cover.closure < 2 or is_listed) and any(rows[0].columns is part.items[0].columns for part in detail)
+    )
     if is_section and not any(item.heading for item in items):
         return None
     groups = _groups(detail, items)

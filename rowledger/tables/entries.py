@@ -21,9 +21,12 @@ from rowledger.tax.amounts import (
 )
 from rowledger.vocabulary.marks import IN_THOUSANDS, RATE_LABEL
 
+LOWEST_USUAL_RATE_PCT = 5
 _CONNECTION = re.compile(r"(?i)phone|tel|fax")
 """Before a number too short to dial, these name a charge."""
 _DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?$")
+_MONEY = re.compile(r"\d[.,']\d\d")
+_MOST_TOTALS = 4
 _LABEL_AND_AMOUNT = re.compile(r"(.*?[^\d\s.,])[ :]+((?:[A-Z]{3} )?[^\w\s]{0,3}\d[\d.,' ]*\D{0,4})")
 
 
@@ -214,7 +217,7 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
     is_bracketed = columns.amount is not None and entry.cells[columns.amount].text.startswith("(")
     if is_bracketed and entry.label.startswith("(") and "INCLUDED" in entry.hint.groups and entry.amount:
         entry.amount = abs(entry.amount)  # The whole row is in brackets, which are then no minus.
-    if _read_side_by_side(entry):
+    if _read_side_by_side(entry) or _read_labelled_figures(entry, notation):
         return entry
     if entry.hint.is_sure or entry.amount is None or not entry.label:
         _read_totals_row(entry, notation)
@@ -234,10 +237,16 @@ def find_carries(entries: list[Entry]) -> None:
     largest, count = Decimal(0), 0
     for foot, head in pairwise(billed):
         is_break = foot.key.table_idx != head.key.table_idx and foot.columns is head.columns
-        is_bare = all(each.quantity is None and each.hint.kind in (Kind.NONE, Kind.CARRY) for each in (foot, head))
-        if is_break and is_bare and count > 2 and foot.value == head.value > largest:
+        if is_break and count > 2 and foot.value == head.value > largest and _may_carry(foot) and _may_carry(head):
             foot.hint = head.hint = Hint(Kind.CARRY, is_sure=True, groups=frozenset({"CARRY"}))
         largest, count = max(largest, foot.value), count + 1
+
+
+def _may_carry(entry: Entry) -> bool:
+    is_unknown = entry.hint.kind in (Kind.NONE, Kind.CARRY) or (
+        entry.hint.kind is Kind.TOTAL and not entry.hint.is_sure
+    )
+    return is_unknown and entry.quantity is None and len(entry.filled.intersection(entry.columns.describing)) < 3
 
 
 def apply_thousands(entries: list[Entry]) -> None:
@@ -329,6 +338,42 @@ def _read_totals_row(entry: Entry, notation: Notation) -> None:
         entry.amount = numbers[-1]
 
 
+def labelled_figures(cells: Cells, notation: Notation) -> list[tuple[Hint, Decimal]]:
+    """The sums and taxes that share a cell with their label, as in "Net 1,200.00"."""
+    found = []
+    for cell in cells:
+        is_mixed = cell.number is None and len(cell.text) < 60 and _MONEY.search(cell.text)
+        if is_mixed and (parts := _LABEL_AND_AMOUNT.fullmatch(cell.text.rstrip(")"))):
+            hint, amount = hint_of(parts[1].rpartition("(")[2]), read_cell(parts[2], notation).number
+            if amount and hint.is_sure and hint.kind in (Kind.SUBTOTAL, Kind.TOTAL, Kind.BASE, Kind.TAX):
+                found.append((hint, amount))
+    return found
+
+
+def _read_labelled_figures(entry: Entry, notation: Notation) -> bool:
+    """Read a row of several totals. A label that has its own figure does not name the one in the amount column."""
+    if len(entry.filled) > _MOST_TOTALS or not (figures := labelled_figures(entry.cells, notation)):
+        return False
+    tax = sum((amount for hint, amount in figures if hint.kind is Kind.TAX), Decimal(0))
+    sums = tuple(amount for hint, amount in figures if hint.kind is not Kind.TAX)
+    bare = [c.text for c in entry.cells if c.number is None and not _MONEY.search(c.text) and hint_of(c.text).is_sure]
+    is_sum = (
+        (sums or entry.hint.has_a_word_for_sum)
+        and entry.hint.kind in (Kind.TAX, Kind.BASE, Kind.TOTAL)
+        and not entry.is_priced
+    )
+    if entry.amount is None:
+        if tax and sums and all(cell.number is None for cell in entry.cells):
+            last = read_cell(entry.cells[max(entry.filled)].text.split()[-1], notation).number
+            sums += (last,) if last and last == sums[-1] + tax else ()
+            entry.role, entry.amount, entry.tax, entry.stated_sums = Role.SUMMARY, sums[-1], tax, sums
+    elif bare and sums and hint_of(bare[-1]).kind is Kind.TAX:
+        entry.label, entry.hint = bare[-1], hint_of(bare[-1])
+    elif not bare and is_sum and 0 < tax <= tax_on(entry.amount, HIGHEST_RATE_PCT, is_included=True):
+        entry.hint, entry.tax = Hint(Kind.TOTAL, is_sure=True, groups=frozenset({"SUM", "INCLUDED"})), tax
+    return entry.role is Role.SUMMARY
+
+
 def _read_side_by_side(entry: Entry) -> bool:
     """Read a row under names such as "Previous balance | Subtotal | Tax | Total"."""
     columns = entry.columns
@@ -341,17 +386,36 @@ def _read_side_by_side(entry: Entry) -> bool:
     figures = [(hint_of(name), cell.number) for name, cell in cells]
     known = [(hint.kind, number) for hint, number in figures if hint.is_sure and number is not None]
     has_rate = columns.rate is not None and (entry.cells[columns.rate].number or 0) <= HIGHEST_RATE_PCT
+    is_form = columns.has_one_row and not label and columns.ordinal is None
+    is_named = len(known) >= max(2, len(figures) - 1) and figures[-1][0].names_a_sum and not has_rate
+    if is_form and not is_named and _read_sum_across(entry, figures):
+        return True
     if len(known) < max(2, len(figures) - 1) or columns.ordinal is not None or has_rate:
         return False
     if not any(kind is Kind.BALANCE for kind, _ in known) and (label or not columns.has_one_row):
         return False  # An item with its net, tax and gross.
-    entry.tax = next((number for kind, number in known if kind is Kind.TAX), None)
+    taxes = [number for kind, number in known if kind is Kind.TAX]
+    entry.tax = sum(taxes, Decimal(0)) if columns.more_taxes else next(iter(taxes), None)
     sums = [number for kind, number in known if kind in SUMS - {Kind.CARRY}]
     # What is still unpaid is in the amount due, and is no part of this invoice.
     carried = [number for kind, number in known if kind is Kind.CARRY and number]
     if carried and len(sums) > 1 and sums[-1] - carried[0] in (sums[-2], sums[-2] + (entry.tax or 0)):
         sums[-1] -= carried[0]
+    if sums and known[-1][0] is Kind.TOTAL and "PAYABLE" in figures[-1][0].groups:
+        sums[-1] += sum(abs(number) for kind, number in known if kind is Kind.WITHHOLDING)
     entry.stated_sums = tuple(sums)
     entry.role, entry.amount, entry.gross = Role.SUMMARY, known[-1][1], None
     entry.quantity = entry.unit_price = None
+    return True
+
+
+def _read_sum_across(entry: Entry, figures: list[tuple[Hint, Decimal | None]]) -> bool:
+    """Whatever they are called, figures that come to the last one together with the tax are the totals."""
+    numbers = [number for _, number in figures if number is not None]
+    taxes = [number for hint, number in figures[:-1] if number and hint.is_sure and hint.kind is Kind.TAX]
+    if not taxes or len(numbers) < max(3, len(figures)) or sum(numbers[:-1]) != numbers[-1]:
+        return False
+    entry.tax, total = sum(taxes, Decimal(0)), numbers[-1]
+    entry.role, entry.amount, entry.stated_sums = Role.SUMMARY, total, (total - entry.tax, total)
+    entry.gross = entry.quantity = entry.unit_price = None
     return True

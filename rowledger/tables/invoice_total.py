@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import accumulate, pairwise
 
-from rowledger.tables.entries import Entry, stated_rate
+from rowledger.tables.entries import LOWEST_USUAL_RATE_PCT, Entry, stated_rate
 from rowledger.tables.hints import Kind, is_charge, is_discount, says_tax_included
 from rowledger.tables.rows import Part, Role
 from rowledger.tax.amounts import (
@@ -56,7 +56,7 @@ def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Deci
     if tax and len(taxes) == 1 and taxes[0].printed_sum is not None and taxes[0] in sums:
         # The row of the sums now stands for its tax alone.
         sums.remove(taxes[0])
-        stated_total = stated_total or taxes[0].printed_sum + (0 if taxes[0].columns.includes_tax else tax)
+        stated_total = stated_total or taxes[0].printed_sum + (0 if _is_gross(taxes[0]) else tax)
     says_included = _says_included(figures, taxes)
     if tax and net + rounding + tax in grosses and (not says_included or net + rounding not in printed):
         totals = Totals(net + rounding + tax, tax, False)
@@ -67,9 +67,13 @@ def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Deci
     elif tax:
         totals = _unbalanced(figures, sums, net + rounding, tax, says_included, stated_total)
     else:
-        totals = _without_tax_rows(figures, sums, net + rounding, grosses, says_included, stated_total)
+        totals = _without_tax_rows(figures, sums, net + rounding, grosses, says_included, stated_total, unit)
     _name_the_total(sums, totals)
     return totals
+
+
+def _is_gross(row: Entry) -> bool:
+    return bool(row.columns.includes_tax or (row.columns.tax is None and "INCLUDED" in row.hint.groups))
 
 
 def _before_deductions(figures: list[Entry]) -> list[Entry]:
@@ -340,6 +344,7 @@ def _without_tax_rows(
     grosses: set[Decimal],
     says_included: bool | None,
     stated_total: Decimal | None,
+    unit: Decimal,
 ) -> Totals:
     items = [entry for entry in figures if entry.role is Role.ITEM]
     own_tax = sum((item.gross - item.value for item in items if item.gross is not None), _ZERO)
@@ -358,12 +363,26 @@ def _without_tax_rows(
     if total == net and stated_total is not None and not says_included:
         total = max(total, stated_total, key=abs)
     is_net_printed = any(entry.value == net for entry in sums)
+    is_apart = all(entry.columns.has_one_row and not entry.covers for entry in sums)
+    is_exact = _is_unprinted_tax(net, total, sums, unit)
     could_be_tax = net and 0 < rate_pct_of(total - net, net) <= HIGHEST_RATE_PCT
-    if could_be_tax and not says_included and (is_net_printed or not sums):
+    if (
+        could_be_tax
+        and not says_included
+        and (is_net_printed or not sums or (says_included is False and is_apart) or is_exact)
+    ):
         return Totals(total, total - net, False)
     if says_included is None and sums:
         says_included = says_tax_included(sums[-1].hint)
     return Totals(net, None, says_included) if net in grosses else Totals(total, None, says_included, total - net)
+
+
+def _is_unprinted_tax(net: Decimal, total: Decimal, sums: list[Entry], unit: Decimal) -> bool:
+    """Whether the only sum is the items and a whole percentage. Among round amounts, a lost row may be that too."""
+    if len(sums) != 1 or abs(net) < 10_000 * unit or not (net % (100 * unit) or says_tax_included(sums[0].hint)):
+        return False
+    rate = round(rate_pct_of(total - net, net), 0)
+    return rate >= LOWEST_USUAL_RATE_PCT and abs(net + tax_on(net, rate) - total) < unit
 
 
 def _name_the_total(sums: list[Entry], totals: Totals) -> None:

@@ -13,21 +13,40 @@ from rowledger.tables.cells import Notation, find_notation
 from rowledger.tables.columns import Columns, find_columns
 from rowledger.tables.context import add_context
 from rowledger.tables.covers import mark_repeats
-from rowledger.tables.entries import Entry, apply_thousands, find_carries, read_billed, read_entries, read_entry
+from rowledger.tables.entries import (
+    Entry,
+    apply_thousands,
+    find_carries,
+    labelled_figures,
+    read_billed,
+    read_entries,
+    read_entry,
+)
 from rowledger.tables.figures import Sight
+from rowledger.tables.grid import part_fused_columns, without_a_slip
 from rowledger.tables.hints import NO_HINT, is_carriage, is_charge, letters, names_credit_note
 from rowledger.tables.invoice_total import settle_totals
 from rowledger.tables.rates import assign_rates
 from rowledger.tables.rows import Reading, Role, Row
 from rowledger.tables.search import Clues, mark_sums
 from rowledger.tables.sheets import find_sheets
-from rowledger.tables.strays import Strays, damaged_amounts, gap_fillers, listed_references, misread_amounts, realigned
+from rowledger.tables.strays import (
+    Strays,
+    damaged_amounts,
+    gap_fillers,
+    listed_references,
+    misread_amounts,
+    realigned,
+    second_prints,
+)
 from rowledger.tables.trees import apply_tree
 
 EARLIER_INVOICES = 2
 """How many of the vendor's invoices before this one are worth asking."""
+_FOOT_ROWS = 4
 _MOST_MENDS = 2
 _MOST_OTHER_AMOUNTS = 5
+_SUM_AND_ITEM = {Role.SUBTOTAL, Role.ITEM}
 _PLAIN_SIGNS = frozenset({"JPY", "USD", "EUR", "GBP"})
 
 
@@ -45,37 +64,113 @@ class Understanding(NamedTuple):
     notation: Notation
 
 
+class _Layout(NamedTuple):
+    """The header of an invoice's largest table, and the columns that hold its amounts."""
+
+    names: tuple[str, ...]
+    billed: tuple[int, ...]
+
+    def fits(self, other: "_Layout") -> bool:
+        """Whether the other has these columns too. The rest of a header may name a month or a vehicle."""
+        is_as_wide = len(self.names) == len(other.names) > 0
+        return is_as_wide and all(self.names[i] == other.names[i] != "" for i in self.billed)
+
+
+class _Alone(NamedTuple):
+    """What an invoice gives without its journal lines or its vendor's other invoices."""
+
+    reading: Reading
+    retry: Retry
+    layout: _Layout
+
+
 def read_tables(invoice: Invoice, *, lines: Sequence[JournalLine] = (), others: Iterable[Invoice] = ()) -> Reading:
     """Give every printed row its role, amount, rate and context.
 
     Where the invoice's own sums leave a doubt, the journal `lines` that book it and the vendor's `others` help to
     choose. A table that makes no sense raises nothing: its rows get `Role.OTHER`.
     """
-    reading, retry = _read_alone(invoice)
-    if invoice.tree or (reading.total is not None and not reading.missing):
+    reading, retry, layout = _read_alone(invoice)
+    if invoice.tree:
         return reading
-    precedents = _precedents(_read_alone(each)[0] for each in others)
     booked = sum((line.amount for line in lines if line.currency in ("", invoice.currency)), Decimal(0))
-    is_news = booked not in (0, reading.total, sum(row.amount or 0 for row in reading.rows if row.role is Role.ITEM))
-    return understand(invoice, None, booked, precedents, retry).reading if precedents or is_news else reading
+    if _adds_up(reading):
+        return _with_a_booked_deduction(invoice, reading, retry, booked)
+    earlier = [_read_alone(each) for each in others]
+    usual = (each.layout for each in earlier if _adds_up(each.reading) and each.layout.fits(layout))
+    billed = next((each.billed for each in usual), layout.billed)
+    if billed != layout.billed and not _is_of_a_document(invoice):
+        again = _mended(invoice, understand(invoice, None, retry=Retry({}, billed)), Retry({}, billed), _MOST_MENDS)
+        reading, retry = again if 2 * _item_count(again[0]) > _item_count(reading) else (reading, retry)
+    precedents = _precedents(each.reading for each in earlier)
+    if precedents or booked not in (0, reading.total, _item_sum(reading)):
+        found = understand(invoice, None, booked, precedents, retry)
+        return found.reading if _is_of_a_document(invoice) else _as_booked(invoice, found, retry, booked)
+    return reading
+
+
+def _with_a_booked_deduction(invoice: Invoice, reading: Reading, retry: Retry, booked: Decimal) -> Reading:
+    """What is deducted under the total is billed, if the journal has the total less just that."""
+    gap = booked - (reading.total or 0)
+    rows = [row for row in reading.rows if row.role is Role.SUMMARY and row.amount == gap] if booked and gap < 0 else []
+    if len(rows) != 1 or _is_of_a_document(invoice):
+        return reading
+    again = understand(invoice, None, retry=Retry({**retry.strays, rows[0].key: gap}, retry.billed)).reading
+    return again if _adds_up(again) and _item_sum(again) == _item_sum(reading) + gap else reading
+
+
+def _as_booked(invoice: Invoice, found: Understanding, known: Retry, booked: Decimal) -> Reading:
+    """Where the invoice cannot vouch for a damaged amount or against a repeat, the sum of the journal lines may."""
+    reading = found.reading
+    if single := _without_false_sums(found, known):
+        again = understand(invoice, None, booked, retry=single).reading
+        if abs(again.missing) <= abs(reading.missing):
+            return again
+    if booked and booked not in (reading.total, _item_sum(reading)):
+        repeats = dict.fromkeys(second.key for _, second in second_prints(found.entries))
+        for trial in filter(None, (damaged_amounts(found.entries, found.notation), repeats)):
+            again = understand(invoice, None, booked, retry=Retry({**known.strays, **trial}, known.billed)).reading
+            if not again.missing and booked in (again.total, _item_sum(again)):
+                return again
+    return reading
+
+
+def _without_false_sums(found: Understanding, known: Retry) -> Retry | None:
+    """No row is the sum of its own repeat, though that reading adds up too: the first print is the item."""
+    twins = [second.key for first, second in second_prints(found.entries) if {first.role, second.role} == _SUM_AND_ITEM]
+    return Retry({**known.strays, **dict.fromkeys(twins)}, known.billed) if twins else None
 
 
 @lru_cache(maxsize=EARLIER_INVOICES + 2)
-def _read_alone(invoice: Invoice) -> tuple[Reading, Retry]:
+def _read_alone(invoice: Invoice) -> _Alone:
     """A vendor's invoices are read in turn, so those that the next one asks are still here."""
     first = understand(invoice, None)
+    reading, retry = _best_reading(invoice, first)
+    columns = next((entry.columns for entry in first.entries if entry.columns.is_largest), Columns((), ()))
+    own = {*columns.addends, columns.amount} if all(sign > 0 for sign in columns.addends.values()) else set()
+    billed = retry.billed or tuple(sorted(i for i in own if i is not None))
+    return _Alone(reading, retry, _Layout(columns.names if billed and any(columns.names) else (), billed))
+
+
+def _best_reading(invoice: Invoice, first: Understanding) -> tuple[Reading, Retry]:
     if first.reading.total is not None and (retry := Retry(listed_references(first.entries))).strays:
         again = understand(invoice, None, retry=retry).reading
         if _is_better(again, first.reading, retry):
             return again, retry
     if _is_of_a_document(invoice):
         return first.reading, Retry({})
-    # A cover's row may have taken the place of a damaged list, and then nothing is missing.
-    find = damaged_amounts if _item_count(first.reading) == 1 else misread_amounts
-    if not first.reading.missing and (retry := Retry(find(first.entries, first.notation))).strays:
-        again = understand(invoice, None, retry=retry).reading
-        if again.total is not None and _is_better(again, first.reading, retry):
+    if single := _without_false_sums(first, Retry({})):
+        again, retry = _mended(invoice, understand(invoice, None, retry=single), single, _MOST_MENDS)
+        if abs(again.missing) <= abs(first.reading.missing):
             return again, retry
+    # A cover's row may have taken the place of a damaged list, and then nothing is missing.
+    is_unchecked = not _is_printed(first)
+    find = damaged_amounts if _item_count(first.reading) <= 1 or is_unchecked else misread_amounts
+    if not first.reading.missing and (retry := Retry(find(first.entries, first.notation))).strays:
+        second = understand(invoice, None, retry=retry)
+        is_checked = is_unchecked and _adds_up(second.reading) and _is_printed(second)
+        if is_checked or (second.reading.total is not None and _is_better(second.reading, first.reading, retry)):
+            return second.reading, retry
     best = _mended(invoice, first, Retry({}), _MOST_MENDS)
     others = next((entry.columns.other_amounts for entry in first.entries if entry.columns.other_amounts), ())
     for billed in others[:_MOST_OTHER_AMOUNTS] if _is_far_off(best[0]) else ():
@@ -102,12 +197,20 @@ def _mended(invoice: Invoice, first: Understanding, known: Retry, mends: int) ->
 
 def _is_better(again: Reading, reading: Reading, retry: Retry) -> bool:
     is_billed = all(row.role is Role.ITEM for row in again.rows if retry.strays.get(row.key))
-    is_nearer = not again.missing or 0 < again.missing < reading.missing
+    is_nearer = not again.missing or 0 < again.missing < abs(reading.missing)
     # A misread row can spoil the total too. Another will do if it is printed, and the items reach it.
     printed = {row.amount for row in again.rows if row.role is Role.TOTAL and reading.missing and not again.missing}
     withheld = sum(abs(row.amount) for row in again.rows if row.role is Role.WITHHOLDING and row.amount)
     is_printed = again.total is not None and not printed.isdisjoint((again.total, again.total - withheld))
     return is_billed and is_nearer and (is_printed or again.total == reading.total)
+
+
+def _adds_up(reading: Reading) -> bool:
+    return reading.total is not None and not reading.missing
+
+
+def _item_sum(reading: Reading) -> Decimal:
+    return sum((row.amount for row in reading.rows if row.role is Role.ITEM and row.amount), Decimal(0))
 
 
 def _item_count(reading: Reading) -> int:
@@ -121,7 +224,8 @@ def _is_far_off(reading: Reading) -> bool:
 
 def _is_printed(found: Understanding) -> bool:
     """Whether the total is one that the invoice prints, and not just what the items come to."""
-    return any(cell.number == found.reading.total for entry in found.entries for cell in entry.cells)
+    total = found.reading.total
+    return total is not None and any(cell.number == total for entry in reversed(found.entries) for cell in entry.cells)
 
 
 def _is_of_a_document(invoice: Invoice) -> bool:
@@ -138,8 +242,9 @@ def understand(
 ) -> Understanding:
     strays, billed = retry or ({}, ())
     notation = find_notation(invoice.tables, *_money_of(invoice.currency))
-    entries = _read_entries(invoice, notation, billed)
-    for entry in entries if sight or _is_of_a_document(invoice) else ():
+    is_native = not sight and not _is_of_a_document(invoice)
+    entries = _read_entries(invoice, notation, billed, is_native=is_native)
+    for entry in () if is_native else entries:
         entry.mended = None
     for entry in entries if strays else ():
         if amount := strays.get(entry.key):
@@ -194,7 +299,7 @@ def _precedents(others: Iterable[Reading]) -> dict[str, bool]:
     sums: dict[str, bool] = {}
     items: set[str] = set()
     for reading in others:
-        if reading.total is not None and not reading.missing:
+        if _adds_up(reading):
             for row, below in zip(reading.rows, [*reading.rows[1:], None], strict=False):
                 if row.role is Role.ITEM:
                     items.add(letters(row.text))
@@ -211,15 +316,20 @@ def _money_of(currency: str) -> tuple[int, str]:
         return 2, ""
 
 
-def _read_entries(invoice: Invoice, notation: Notation, amounts: tuple[int, ...]) -> list[Entry]:
-    found = find_sheets(invoice.tables, notation)
+def _read_entries(invoice: Invoice, notation: Notation, amounts: tuple[int, ...], *, is_native: bool) -> list[Entry]:
+    found = find_sheets(tuple(map(without_a_slip, invoice.tables)) if is_native else invoice.tables, notation)
+    if is_native:
+        part_fused_columns(found, notation)
     printed = {abs(c.number) for sheet in found.sheets for row in sheet.rows for c in row.cells if c.number}
+    feet = (row for sheet in found.sheets for row in sheet.rows[-_FOOT_ROWS:])
+    printed |= {abs(amount) for row in feet for _, amount in labelled_figures(row.cells, notation)}
     printed |= {invoice.total} if invoice.total else set()
     largest = max(found.sheets, key=lambda sheet: len(sheet.rows) * sheet.width, default=None)
     layouts = {sheet: find_columns(sheet, printed, notation, amounts * (sheet is largest)) for sheet in found.sheets}
     entries = []
     for sheet, columns in layouts.items():
-        columns.other_amounts *= sheet is largest
+        columns.is_largest = sheet is largest
+        columns.other_amounts *= columns.is_largest
         billed = [row for row in sheet.rows if invoice.tables[row.key.table_idx].roles]
         entries += [read_billed(row, columns, notation) for row in billed]
         entries += read_entries(

@@ -9,6 +9,7 @@ from rowledger.core.records import RowKey, Table
 from rowledger.tables.cells import BLANK, Cells, Notation, read_row
 from rowledger.tables.hints import column_kind, hint_of, letters
 
+_ENDS_IN_MONEY = re.compile(r"\d[.,]\d{2,3}\D?$")
 _TITLE_ROWS = 8
 """How far down a table a header in unknown words is looked for."""
 
@@ -101,6 +102,8 @@ def _split_at_headers(
 def _header_by_words(cells: Cells) -> bool:
     texts = {cell.text for cell in cells if cell.text}
     kinds = [kind for text in texts if (kind := column_kind(text))] if len(texts) > 1 else []
+    if len(kinds) >= 2 and all(_ENDS_IN_MONEY.search(text) for text in texts):
+        return False  # Totals, each with its label.
     return len(kinds) >= 2 and 2 * len(kinds) >= len(texts) and not {"amount", "account", "price"}.isdisjoint(kinds)
 
 

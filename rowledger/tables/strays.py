@@ -6,7 +6,8 @@ from decimal import Decimal
 from itertools import accumulate, combinations, groupby, pairwise
 
 from rowledger.core.records import RowKey
-from rowledger.tables.cells import Cell, Cells, Notation, misread_number, read_cell
+from rowledger.tables.across import is_product
+from rowledger.tables.cells import Cell, Cells, Notation, figures_in, misread_number, read_cell
 from rowledger.tables.entries import Entry, read_billed
 from rowledger.tables.hints import Kind
 from rowledger.tables.rows import Role
@@ -31,6 +32,17 @@ def listed_references(entries: Sequence[Entry]) -> Strays:
     }
 
 
+def second_prints(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
+    """Each row that the next repeats cell for cell, if need be over a page break, and that repeat."""
+    rows = [entry for entry in entries if entry.amount and entry.role is not Role.CARRY]
+    return [
+        (first, second)
+        for first, second in pairwise(rows)
+        if first.cells == second.cells and first.columns is second.columns and not first.hint.is_sure
+        if second.position == first.position + 1 or second.key.table_idx != first.key.table_idx
+    ]
+
+
 def misread_amounts(entries: Sequence[Entry], notation: Notation) -> Strays:
     """The rows whose amount has letters for digits, or has lost its decimal mark."""
     return {
@@ -45,7 +57,13 @@ def misread_amounts(entries: Sequence[Entry], notation: Notation) -> Strays:
 def damaged_amounts(entries: Sequence[Entry], notation: Notation) -> Strays:
     """The rows, other than sums, whose amount is misread or out of its cell."""
     rows = [e for e in entries if not e.hint.has_a_word_for_sum or (e.quantity is not None and not e.hint.is_sure)]
-    return {entry.key: amount for entry in rows if (amount := _damaged_amount(entry, notation))}
+    found = {entry.key: amount for entry in rows if (amount := _damaged_amount(entry, notation))}
+    if found or any(entry.role is Role.ITEM for entry in entries):
+        return found
+    # With the only amounts inside the text, no column shows where they belong.
+    rows = [e for e in rows if e.amount is None and e.label and e.role is not Role.HEADER and not e.hint.is_sure]
+    ends = {entry.key: read_cell(entry.cells[max(entry.filled)].text.split()[-1], notation) for entry in rows}
+    return {key: end.number for key, end in ends.items() if end.number and not end.text.isdigit()}
 
 
 def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) -> Iterator[Strays]:
@@ -62,10 +80,12 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
         keys = [e.key for e in entries[covers.start : covers.stop] if damaged.get(e.key, doubtful.get(e.key)) == gap]
         fitting |= dict.fromkeys(keys if len(keys) == 1 else (), gap)
     yield fitting
+    yield _surplus_prints(entries, missing)
     # One lost amount can spoil the whole reading, and then no gap shows it.
     yield damaged if damaged != fitting else {}
     yield _surplus_item(entries, missing)
     yield _surplus_table(entries, missing)
+    yield _table_left_out(entries, missing)
     yield _converted(entries, missing, notation.unit)
     yield _progress(entries)
     yield _sums_by_kind(entries)
@@ -76,24 +96,31 @@ def realigned(entry: Entry, amount: Decimal, entries: Sequence[Entry], notation:
     cells, column = entry.cells, entry.columns.amount or 0
     if cells[column].number is not None:
         return entry
+    if sum(figures := figures_in(cells[column].text, notation)) == amount and not entry.columns.addends:
+        stacked = (*cells[:column], cells[column]._replace(stacked=figures), *cells[column + 1 :])
+        entry.parts = read_billed(Printed(entry.key, stacked), entry.columns, notation).parts
+        return entry
     peers = [each for each in entries if each.columns is entry.columns and each.role is Role.ITEM and each.amount]
     if not peers:
         return entry
     model = max(peers, key=lambda each: (len(each.filled), -abs(each.position - entry.position))).cells
+    billed = (column, *entry.columns.addends)
     tries = []
     if len(entry.filled) == 1 and len(pieces := cells[min(entry.filled)].text.split()) == len(cells):
         tries.append(tuple(read_cell(text, notation) for text in pieces))
-    for at, cell in enumerate(cells[: column + 1]):
+    for at, cell in enumerate(cells[: max(billed) + 1]):
         for gap in re.finditer(" ", cell.text[:_LONGEST_CELL]):
             left, right = (read_cell(text, notation) for text in (cell.text[: gap.start()], cell.text[gap.end() :]))
             tries += [(*cells[:at], left, right, *cells[at + 1 : -1])] if not cells[-1].text else []
-            tries += [(*cells[:at], left, right, *cells[at + 2 :])] if at < column and not cells[at + 1].text else []
+            tries += (
+                [(*cells[:at], left, right, *cells[at + 2 :])] if at < max(billed) and not cells[at + 1].text else []
+            )
             tries += [(*cells[: at - 1], left, right, *cells[at + 1 :])] if at and not cells[at - 1].text else []
 
     def likeness(tried: Cells) -> int:
         return sum(_form(one) == _form(other) for one, other in zip(tried, model, strict=True))
 
-    if not (fitting := [each for each in tries if each[column].number == amount]):
+    if not (fitting := [each for each in tries if sum(each[i].number or 0 for i in billed) == amount]):
         return entry
     mended = read_billed(Printed(entry.key, max(fitting, key=likeness)), entry.columns, notation)
     mended.position, mended.mended = entry.position, None
@@ -109,21 +136,37 @@ def _damaged_amount(entry: Entry, notation: Notation) -> Decimal | None:
     column = entry.columns.amount
     if column is None or entry.amount is not None or entry.role not in (Role.OTHER, Role.HEADING) or not entry.label:
         return None
+    addends = (column, *entry.columns.addends) if entry.columns.addends else ()
+    if figures := [figure for i in addends for figure in figures_in(entry.cells[i].text, notation)]:
+        return sum(figures, Decimal(0))
     text = entry.cells[column].text
     if number := misread_number(text, notation):
         return number
     if " " in text and not entry.cells[column - 1].text:
         return read_cell(text.split()[-1], notation).number
+    if pair := figures_in(text, notation):
+        is_priced = entry.quantity is not None and is_product(entry.quantity, pair[0], pair[-1], notation.unit)
+        return pair[-1] if is_priced else sum(pair, Decimal(0))
     # Where two cells ran together, all those after them stand one column to the left.
     if text and (entry.cells[-1].text or (any(map(str.isdigit, text)) and "%" not in text)):
         return None
     if len(entry.filled) == 1 and min(entry.filled) < column:
         return _fused_amount(entry, notation)
+    return _slipped_amount(entry, column, notation)
+
+
+def _slipped_amount(entry: Entry, column: int, notation: Notation) -> Decimal | None:
+    text = entry.cells[column].text
+    # An extractor that drops empty cells moves the amount further.
+    if not text and max(entry.filled) < column - 1 and len(entry.filled) > 2:
+        last = entry.cells[max(entry.filled)].text.split()[-1]
+        return None if last.isdigit() else read_cell(last, notation).number
     beside = [cell for cell in entry.cells[max(column - 1, 0) : column + 2 * (not text)] if cell.text]
     for cell in reversed(beside):
         last = cell.text.split()[-1]
         # A heading may end in a code.
-        if last.isdigit() and len(entry.filled) == 1:
+        is_alone = len(entry.filled) == 1
+        if last.isdigit() and (is_alone or (notation.decimals and notation.has_separators and " " in cell.text)):
             return None
         if number := read_cell(last, notation).number or cell.number:
             return number
@@ -140,16 +183,28 @@ def _fused_amount(entry: Entry, notation: Notation) -> Decimal | None:
         return None
     found = figures[-1 - later]
     # A heading may end in a code.
+    if len(figures) == 1 and notation.decimals > 1 and re.search(r"[.,]\d$", found.text):
+        return None  # A version or a clause.
     is_code = found.text.isdigit() and (len(figures) == 1 or (notation.has_separators and len(found.text) > 3))
     return None if is_code or not found.number or found.number % notation.unit else found.number
+
+
+def _surplus_prints(entries: Sequence[Entry], missing: Decimal) -> Strays:
+    """The repeat by which the items exceed the total, or else every repeat."""
+    repeats = [second for _, second in second_prints(entries)]
+    return dict.fromkeys(each.key for each in [each for each in repeats if each.value == -missing][:1] or repeats)
 
 
 def _surplus_item(entries: Sequence[Entry], missing: Decimal) -> Strays:
     """The one item by which the items exceed the total.
 
     An equal discount may be lost, so it must be a payment, follow one, or stand first and in no list of items.
+    A discount under the total may be one that is only offered.
     """
     items = [entry for entry in entries if entry.role is Role.ITEM]
+    is_offer = items and items[-1].value == -missing < 0 and not items[-1].is_priced
+    if is_offer and any(e.role is Role.TOTAL and items[0].position in e.covers for e in entries[: items[-1].position]):
+        return {items[-1].key: None}
     equal = [entry for entry in items if entry.amount == -missing > 0]
     if len(equal) != 1 or (entry := equal[0]).is_priced:
         return {}
@@ -165,7 +220,19 @@ def _surplus_table(entries: Sequence[Entry], missing: Decimal) -> Strays:
     found = (own for own in tables if len(own) > 1 and sum(entry.value for entry in own) == -missing > 0)
     table = next(found, [])
     quotes = [item for item in items if item.value == -missing and not item.is_priced and item not in table]
+    if len(items) == len(table) + 1 and all(entry.is_product for entry in table):
+        quotes = [
+            item for item in items if item not in table and item.value > -missing and not item.is_product
+        ] or quotes
     return dict.fromkeys(entry.key for entry in table and (quotes[:1] or table))
+
+
+def _table_left_out(entries: Sequence[Entry], missing: Decimal) -> Strays:
+    """The rows of a table that were taken to stand aside, if they are just what the items lack."""
+    aside = [e for e in entries if e.amount and e.role in (Role.SUMMARY, Role.OTHER) and not e.hint.is_sure]
+    tables = (list(own) for _, own in groupby(aside, key=lambda entry: entry.key.table_idx))
+    found = next((own for own in tables if len(own) > 1 and sum(entry.value for entry in own) == missing), [])
+    return {entry.key: entry.value for entry in found}
 
 
 def _converted(entries: Sequence[Entry], missing: Decimal, unit: Decimal) -> Strays:

@@ -24,7 +24,8 @@ GRAND_TOTAL = _words("""
 TO_PAY = _words("""
     en: to_pay  de: zahlbetrag zu_zahlen  fr: a_payer  it: da_pagare  nl: te_betalen te_voldoen  es: a_pagar
     sv: att_betala  no: a_betale  da: at_betale til_betaling  fi: maksettava  pl: do_zapłaty
-    ja: 支払額 支払金額 振込額 振込金額  ko: 실지급액 지급액 납부금액
+    ja: 支払額 支払金額 振込額 振込金額 振替額 振替金額 口座振替額 引落額 引落金額 納入額
+    ko: 실지급액 지급액 납부금액
 """)
 DUE = _words("en: due payable de: zahlender")
 NET = _words("""
@@ -68,7 +69,8 @@ ROUNDING = _words("""
 """)
 CARRY = _words("""
     en: carried_forward brought_forward carried_over carry_over carry_forward c_f b_f  de: ubertrag  fr: a_reporter
-    it: riporto a_riportare  nl: overdracht  es: suma_y_sigue suma_anterior  da: overført  ja: 繰越 繰り越し
+    it: riporto a_riportare  nl: overdracht transporteren  es: suma_y_sigue suma_anterior
+    da: overført  ja: 繰越 繰り越し
 """)
 BALANCE = _words("""
     en: unpaid overdue outstanding arrears amount_received account_balance previous_balance prior_balance
@@ -95,10 +97,10 @@ UNTAXED = _words("""
 FILLER = _words("""
     en: previous prior amount amounts value invoice order sales state county city local goods items lines charges
     current new credit estimated collected output balance rate rated standard reduced on at of to from the for this
-    next less plus add now thank you applied
+    amt bill central integrated next less plus add now thank you applied
     de: betrag zzgl zuzuglich abzgl abzuglich gesetzl gesetzliche auf aus von bereits
     fr: montant de du la a le general source sur  it: importo documento fattura d su  nl: bedrag over
-    es: importe factura sobre
+    es: importe factura sobre cuota
     sv: belopp att  no: beløp  any: eur usd gbp chf jpy sek nok dkk cad aud
     ja: 金額 額 円 等 ご 御 お 今回 今月 当月 差引 分 率 税率 軽減 標準 課税 対象 及び へ より から の 請求 調整 振込
     口座振替 現金 手形 相当  ko: 금액 지급
@@ -126,7 +128,7 @@ CHARGE = r"""
 """
 # A label that says only how something was paid.
 MEANS_OF_PAYMENT = r"""
-    (銀行)?お?振込み?|現金|小切手|(約束)?手形|口座振替|でんさい
+    (銀行)?お?振込み?|現金|小切手|(約束)?手形|口座振替|でんさい|paid\ (by|via|with)\ \w+(\ \w+)?
     |(visa|master\ ?card|amex|american\ express|jcb|(credit|debit)\ card)(\ card|\ x+|\ ending(\ in)?)+
 """
 # Names of a column of costs that are passed on, beside the column of fees.
@@ -157,7 +159,7 @@ COLUMNS = {
     "unit": r"^(単位|单位|unit|uom|einheit|me|unite|unita|u m|um|eenheid|unidad|enhet|enhed)$",
     "rate": r"税率|税区分?$|課税区分|軽減|(tax|vat|gst) (rate|code|category)|satz$|taux|aliquota|tarief|sats$",
     "code": r"番号|コード|品番|型番|伝票|\b(no|nr|number|id|code|sku|ref|reference|year)$|nummer$|^cod(ice|igo)",
-    "date": r"日$|日付|年月|期間|(?<!to )\bdate\b|datum|^data$|fecha|^dato$|(?<!this )period",
+    "date": r"日$|日付|期限$|年月|期間|(?<!to )\bdate\b|datum|^data$|fecha|^dato$|(?<!this )period",
     "balance": r"残高|balance$|saldo|solde|累計|cumulative|残[額金]|前[回月](迄|まで)|^remaining|to (date|finish)$"
     r"|^previous(ly)?( (billed|claimed|applications?))?$",
     "credit": r"^(credits?|haben|avoir|avere|haber|kredit|payments?|貸方|入金|返品)( amount|金?額)?$",

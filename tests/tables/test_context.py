@@ -138,3 +138,20 @@ def test_tables_headed_by_different_numbers_keep_their_own(read):
     meters = "^Meter 40417|Amount\nDay|81.20\nNight|17.45\n\n^Meter 52903|Amount\nDay|64.10\nNight|22.30"
     reading = read(f"{meters}\n\nTotal|185.05", "GBP")
     assert [row.heading for row in reading.rows if row.role is Role.ITEM] == ["Meter 40417"] * 2 + ["Meter 52903"] * 2
+
+
+def test_a_remark_on_each_slips_first_row_is_for_the_slip(read):
+    reading = read(
+        """
+        ^Slip no|Item|Amount|Remarks
+        A17|Sand|40.00|North yard
+        |Lime|12.00|
+        A18|Sand|55.00|
+        |Grit|9.00|
+        A19|Lime|18.00|Quay
+        |Grit|7.00|
+    """,
+        "GBP",
+    )
+    sites = [dict(row.fields).get("Remarks") for row in reading.rows]
+    assert sites == ["North yard", "North yard", None, None, "Quay", "Quay"]

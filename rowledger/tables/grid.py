@@ -1,0 +1,67 @@
+"""Putting cells back in their columns, where an extractor has shifted a row or fused two columns."""
+
+from rowledger.core.records import Table
+from rowledger.tables.cells import BLANK, Cell, Notation, read_cell
+from rowledger.tables.hints import column_kind
+from rowledger.tables.sheets import Printed, Sheet, Sheets
+
+_SLIP_ROWS = 4
+_SAMPLE = 16
+
+
+def without_a_slip(table: Table) -> Table:
+    """An empty cell too many in one row pushes its end into a column that is otherwise empty, header and all."""
+    header, rows = table.header or ("",), table.rows
+    last = max(map(len, (header, *rows))) - 1
+    long = [row for row in (header, *rows) if len(row) > last and row[last].strip()]
+    if len(long) != 1 or long[0] is header or not any(header) or len(rows) < _SLIP_ROWS:
+        return table
+    usual = [i for i in range(last) if 2 * sum(i < len(row) and bool(row[i]) for row in rows) > len(rows)]
+    gaps = [i for i in usual if not long[0][i]]
+    if len(gaps) != 1:
+        return table
+    mended = tuple(row[: gaps[0]] + row[gaps[0] + 1 :] if row is long[0] else row[:last] for row in rows)
+    return table.model_copy(update={"header": header[:last], "rows": mended})
+
+
+def part_fused_columns(found: Sheets, notation: Notation) -> None:
+    """Make two columns of one that has two names, as "Rate Amount" has, and an amount at the end of most cells."""
+    for sheet in found.sheets:
+        at = next((i for i in range(len(sheet.names)) if _is_fused(sheet, i, notation)), None)
+        if at is not None:
+            sheet.names = (*sheet.names[:at], *_two_names(sheet.names[at]), *sheet.names[at + 1 :])
+            sheet.width += 1
+            sheet.rows = [_parted(row, at, notation) for row in sheet.rows]
+            found.titles = [(_parted(row, at, notation) if own is sheet else row, own) for row, own in found.titles]
+
+
+def _two_names(name: str) -> tuple[str, str]:
+    words = name.split()
+    half = (len(words) + 1) // 2
+    return " ".join(words[:half]), " ".join(words[half:])
+
+
+def _is_fused(sheet: Sheet, column: int, notation: Notation) -> bool:
+    left, right = _two_names(sheet.names[column])
+    if not right or column_kind(left) in ("amount", "ordinal"):
+        return False
+    is_named = column_kind(right) == "amount" or column_kind(right.split()[-1]) == "price"
+    cells = [row.cells[column] for row in sheet.rows[:_SAMPLE] if row.cells[column].text]
+    pairs = [pair for cell in cells if (pair := _two_cells(cell, notation))]
+    has_money = any(not amount.text.isdigit() for _, amount in pairs)
+    return (is_named or sheet.width == 1) and has_money and 2 * len(pairs) >= len(cells)
+
+
+def _two_cells(cell: Cell, notation: Notation) -> tuple[Cell, Cell] | None:
+    left, _, right = cell.text.rpartition(" ")
+    # 1 234,50 is one number, but not in a currency without decimals.
+    is_one = cell.number is not None and not (left[-1:].isdigit() and "," in right and not notation.decimals)
+    if not left or is_one or cell.stacked or (amount := read_cell(right, notation)).number is None:
+        return None
+    return read_cell(left, notation), amount
+
+
+def _parted(row: Printed, at: int, notation: Notation) -> Printed:
+    cell = row.cells[at]
+    pair = _two_cells(cell, notation) or ((cell, BLANK) if cell.number is None else (BLANK, cell))
+    return Printed(row.key, (*row.cells[:at], *pair, *row.cells[at + 1 :]))
