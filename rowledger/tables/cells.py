@@ -28,6 +28,9 @@ _LOST_MARK = re.compile(r"(?<=\d) (?=\d\d$)")
 _DIGIT = re.compile(r"\d")
 _WRAPPED = re.compile(r"-?\d{1,3}\s*\n\d{3}[.,]\d\d\D*")
 """One number, broken at the space between its thousands."""
+_TWO_NUMBERS = (re.compile(r"\d,\d{3} \d|\d \d+,\d{3}"), re.compile(r"\d,\d{3} \d+[,.]\d"))
+"""Without decimals and with them: no number has both commas and spaces between its thousands."""
+_STRAY_SPACE = re.compile(r"(,\d{0,2}) (?=\d{1,3}(?:,|$))")
 _LONGEST_NUMBER = 48
 _MOST_FUSED = 3
 
@@ -65,6 +68,8 @@ class Notation(NamedTuple):
     """Whether amounts are written with separators, so that a long run of bare digits is a code."""
     symbol: str = ""
     """The currency's sign, if it is one that elsewhere would be a word."""
+    is_native: bool = False
+    """An extractor wrote the cells, and may have run two numbers together."""
 
     @property
     def unit(self) -> Decimal:
@@ -101,6 +106,8 @@ def read_cell(raw: str, notation: Notation) -> Cell:
         return Cell(text, rate_pct=Decimal(rate[1].replace(",", ".")), indent=indent, marker=marker)
     if len(text) > _LONGEST_NUMBER or (len(text) > 1 and text[0] == "0" and text.isdigit()):
         return Cell(text, indent=indent, marker=marker)
+    if notation.is_native and " " in text and _TWO_NUMBERS[bool(notation.decimals)].search(text):
+        return Cell(text, indent=indent, marker=marker)
     marked = MARKED_NUMBER.fullmatch(_CLOSING.sub(r"\1", text))
     # A till's letter follows the cents. Where there are none, it is a misread digit.
     is_misread = marked and not notation.decimals and _MISREAD_END.search(text)
@@ -130,6 +137,8 @@ def _fused(cell: Cell, raw: str, notation: Notation) -> Cell:
 
 def misread_number(text: str, notation: Notation) -> Decimal | None:
     """The number that the text is if a few letters were digits, or if it has lost its decimal mark."""
+    if not notation.decimals and (joined := _STRAY_SPACE.sub(r"\1", text)) != text:
+        return read_cell(joined, notation).number
     mended = text.translate(_LOOKALIKES)
     if notation.decimals == 2:
         mended = _LOST_MARK.sub(notation.decimal_mark or ".", mended)
@@ -140,10 +149,16 @@ def misread_number(text: str, notation: Notation) -> Decimal | None:
 def figures_in(text: str, notation: Notation) -> tuple[Decimal, ...]:
     """The amounts in a cell that holds nothing but two or three: of fused rows, or a price and its amount."""
     words = text.split()
-    if not 1 < len(words) <= _MOST_FUSED:
+    if not 1 < len(words) <= 2 * _MOST_FUSED:
         return ()
-    figures = tuple(number for word in words if (number := read_cell(word, notation).number))
-    return figures if len(figures) == len(words) else ()
+    # Each may have a currency sign before it, or a space between its thousands.
+    half = len(words) // 2
+    halves = [" ".join(words[:half]), " ".join(words[half:])]
+    for pieces in (words, halves) if len(words) <= _MOST_FUSED else (halves,):
+        figures = tuple(number for piece in pieces if (number := read_cell(piece, notation).number))
+        if len(figures) == len(pieces):
+            return figures
+    return ()
 
 
 def split_marker(text: str) -> tuple[str, str]:

@@ -116,7 +116,9 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
         columns.amount, columns.addends = billed[-1], dict.fromkeys(billed[:-1], 1)
         _find_factors(columns, product, sample, unit)
     elif candidates and "account" not in columns.kinds[:1]:
-        ranked = sorted(candidates, key=lambda i: -_score(i, columns, rows, body, figures, product, printed))
+        ranked = list(candidates)
+        if len(ranked) > 1:
+            ranked.sort(key=lambda i: -_score(i, columns, rows, body, figures, product, printed))
         columns.amount = ranked[0]
         sample = [row for row in sample if row[ranked[0]].number is not None] or sample
         _find_tax_columns(columns, sample, candidates, unit)

@@ -6,6 +6,7 @@ from rowledger.tables.hints import column_kind
 from rowledger.tables.sheets import Printed, Sheet, Sheets
 
 _SLIP_ROWS = 4
+_FEW_ROWS = 6
 _SAMPLE = 16
 
 
@@ -37,28 +38,38 @@ def part_fused_columns(found: Sheets, notation: Notation) -> None:
 
 def _two_names(name: str) -> tuple[str, str]:
     words = name.split()
-    half = (len(words) + 1) // 2
-    return " ".join(words[:half]), " ".join(words[half:])
+    known = (at for at in range(len(words) - 1, 0, -1) if column_kind(" ".join(words[at:])) == "amount")
+    at = next(known, (len(words) + 1) // 2)
+    return " ".join(words[:at]), " ".join(words[at:])
 
 
 def _is_fused(sheet: Sheet, column: int, notation: Notation) -> bool:
     left, right = _two_names(sheet.names[column])
     if not right or column_kind(left) in ("amount", "ordinal"):
         return False
-    is_named = column_kind(right) == "amount" or column_kind(right.split()[-1]) == "price"
+    # Words are not needed where no other column could be the amount.
+    is_amount = column_kind(right) == "amount"
+    is_needed = not any(column_kind(name) == "amount" for name in sheet.names) and not any(
+        cell.number and not cell.text.isdigit() for row in sheet.rows[:_SAMPLE] for cell in row.cells[column + 1 :]
+    )
+    if not (is_amount or is_needed or column_kind(right.split()[-1]) == "price"):
+        return False
     cells = [row.cells[column] for row in sheet.rows[:_SAMPLE] if row.cells[column].text]
     pairs = [pair for cell in cells if (pair := _two_cells(cell, notation))]
-    has_money = any(not amount.text.isdigit() for _, amount in pairs)
-    return (is_named or sheet.width == 1) and has_money and 2 * len(pairs) >= len(cells)
+    has_money = any(not amount.text.isdigit() or (is_amount and len(amount.text) > 2) for _, amount in pairs)
+    # The totals under the list have one figure each.
+    is_usual = 2 * len(pairs) >= len(cells) or (is_amount and _two_cells(cells[0], notation) and len(cells) < _FEW_ROWS)
+    return bool(has_money and is_usual)
 
 
 def _two_cells(cell: Cell, notation: Notation) -> tuple[Cell, Cell] | None:
-    left, _, right = cell.text.rpartition(" ")
-    # 1 234,50 is one number, but not in a currency without decimals.
-    is_one = cell.number is not None and not (left[-1:].isdigit() and "," in right and not notation.decimals)
-    if not left or is_one or cell.stacked or (amount := read_cell(right, notation)).number is None:
-        return None
-    return read_cell(left, notation), amount
+    words = cell.text.split() if cell.number is None and not cell.stacked else []
+    # The amount may have a currency sign, or a space between its thousands.
+    for at in range(max(1, len(words) - 2), len(words)):
+        amount = read_cell(" ".join(words[at:]), notation)
+        if amount.number is not None and not amount.mark and not amount.text[0].isalpha():
+            return read_cell(" ".join(words[:at]), notation), amount
+    return None
 
 
 def _parted(row: Printed, at: int, notation: Notation) -> Printed:

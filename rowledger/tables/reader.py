@@ -34,6 +34,7 @@ from rowledger.tables.strays import (
     Strays,
     damaged_amounts,
     gap_fillers,
+    hidden_amount,
     listed_references,
     misread_amounts,
     realigned,
@@ -128,7 +129,8 @@ def _as_booked(invoice: Invoice, found: Understanding, known: Retry, booked: Dec
             return again
     if booked and booked not in (reading.total, _item_sum(reading)):
         repeats = dict.fromkeys(second.key for _, second in second_prints(found.entries))
-        for trial in filter(None, (damaged_amounts(found.entries, found.notation), repeats)):
+        piece = hidden_amount(found.entries, booked - (reading.total or _item_sum(reading)), found.notation)
+        for trial in filter(None, (damaged_amounts(found.entries, found.notation), repeats, piece)):
             again = understand(invoice, None, booked, retry=Retry({**known.strays, **trial}, known.billed)).reading
             if not again.missing and booked in (again.total, _item_sum(again)):
                 return again
@@ -241,9 +243,9 @@ def understand(
     retry: Retry | None = None,
 ) -> Understanding:
     strays, billed = retry or ({}, ())
-    notation = find_notation(invoice.tables, *_money_of(invoice.currency))
     is_native = not sight and not _is_of_a_document(invoice)
-    entries = _read_entries(invoice, notation, billed, is_native=is_native)
+    notation = find_notation(invoice.tables, *_money_of(invoice.currency))._replace(is_native=is_native)
+    entries = _read_entries(invoice, notation, billed)
     for entry in () if is_native else entries:
         entry.mended = None
     for entry in entries if strays else ():
@@ -316,9 +318,10 @@ def _money_of(currency: str) -> tuple[int, str]:
         return 2, ""
 
 
-def _read_entries(invoice: Invoice, notation: Notation, amounts: tuple[int, ...], *, is_native: bool) -> list[Entry]:
-    found = find_sheets(tuple(map(without_a_slip, invoice.tables)) if is_native else invoice.tables, notation)
-    if is_native:
+def _read_entries(invoice: Invoice, notation: Notation, amounts: tuple[int, ...]) -> list[Entry]:
+    tables = tuple(map(without_a_slip, invoice.tables)) if notation.is_native else invoice.tables
+    found = find_sheets(tables, notation)
+    if notation.is_native:
         part_fused_columns(found, notation)
     printed = {abs(c.number) for sheet in found.sheets for row in sheet.rows for c in row.cells if c.number}
     feet = (row for sheet in found.sheets for row in sheet.rows[-_FOOT_ROWS:])

@@ -80,6 +80,7 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
         keys = [e.key for e in entries[covers.start : covers.stop] if damaged.get(e.key, doubtful.get(e.key)) == gap]
         fitting |= dict.fromkeys(keys if len(keys) == 1 else (), gap)
     yield fitting
+    yield hidden_amount(entries, missing, notation)
     yield _surplus_prints(entries, missing)
     # One lost amount can spoil the whole reading, and then no gap shows it.
     yield damaged if damaged != fitting else {}
@@ -91,10 +92,30 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
     yield _sums_by_kind(entries)
 
 
+def hidden_amount(entries: Sequence[Entry], missing: Decimal, notation: Notation) -> Strays:
+    """The one row in which the amount that would close the gap has run together with other text."""
+    found = {}
+    for entry in entries:
+        if entry.role in (Role.ITEM, Role.OTHER, Role.HEADING) and not entry.hint.is_sure and not entry.is_product:
+            needed = missing + (entry.value if entry.role is Role.ITEM else 0)
+            texts = (cell.text for cell in entry.cells if " " in cell.text and len(cell.text) < _LONGEST_CELL)
+            if needed and any(needed in _amounts_in(text, notation) for text in texts):
+                found[entry.key] = needed
+    return found if len(found) == 1 else {}
+
+
+def _amounts_in(text: str, notation: Notation) -> Iterator[Decimal | None]:
+    words = text.split()
+    if any(map(str.isdigit, words[-1])) or len(words[-1]) < 4:
+        yield sum(figures_in(text, notation), Decimal(0))
+        yield read_cell(words[0], notation).number
+        yield from (read_cell(" ".join(words[-size:]), notation).number for size in range(1, min(len(words), 4)))
+
+
 def realigned(entry: Entry, amount: Decimal, entries: Sequence[Entry], notation: Notation) -> Entry:
     """The row with cells that ran together parted again, so that its names and parts are in their columns."""
     cells, column = entry.cells, entry.columns.amount or 0
-    if cells[column].number is not None:
+    if cells[column].number == amount:
         return entry
     if sum(figures := figures_in(cells[column].text, notation)) == amount and not entry.columns.addends:
         stacked = (*cells[:column], cells[column]._replace(stacked=figures), *cells[column + 1 :])
