@@ -99,6 +99,11 @@ class Figures:
         ]
 
     @cached_property
+    def is_tax_too_large(self) -> bool:
+        """Then a total that mentions its tax was probably taken for it."""
+        return 2 * abs(self.printed_sum(Role.TAX)) > sum(abs(each.amount) for each in self.printed[: self.item_count])
+
+    @cached_property
     def names_no_items(self) -> list[bool]:
         """For each line, whether its account says that it takes tax, withholding or rounding."""
         lines = enumerate(self.document.lines)

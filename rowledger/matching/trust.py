@@ -13,6 +13,8 @@ from rowledger.tables.hints import Kind, hint_of
 from rowledger.tables.rows import Role
 
 _FEW_ROWS = 8
+_NEARLY_HALF = 0.44
+"""What stays unbooked where a total with tax was taken for one more item."""
 _NEAREST_RATES = 5
 _QUOTED_DIGITS = 5
 _NO_DIGIT = re.compile(r"\D")
@@ -28,11 +30,18 @@ class Trust:
 
     def in_link(self, line: int, row: int) -> float:
         trust, tuned = self._in_all, self._tuned
-        trust *= tuned.stand_in if self._verifier.rows[row].key in self._best.prior.stand_ins else 1
+        trust *= tuned.stand_in if self._may_be_a_sum(row) else 1
         trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
         trust *= tuned.second_print if self._verifier.rows[row].key in self._repeated else 1
         trust *= tuned.new_way if self._is_in_a_new_key(line) else 1
         return trust * (tuned.misread_role if self._is_against_its_account(line, row) else 1)
+
+    def _may_be_a_sum(self, row: int) -> bool:
+        """Where the rows are lost, their total is left as the only item."""
+        verifier = self._verifier
+        is_alone = row == 0 and verifier.item_count == 1
+        is_named = is_alone and hint_of(verifier.rows[row].text).has_a_word_for_sum
+        return is_named or verifier.rows[row].key in self._best.prior.stand_ins
 
     def _is_in_a_new_key(self, line: int) -> bool:
         """Among many rows some key fits by chance, and this vendor's other invoices have shown none."""
@@ -44,7 +53,7 @@ class Trust:
     @cached_property
     def _repeated(self) -> set[RowKey]:
         """The items that another row repeats cell for cell, without being billed. Either print could be named."""
-        rows = [row for row in self._verifier.document.reading.rows if row.amount and row.key in self._cells]
+        rows = [row for row in self._verifier.document.reading.rows if row.key in self._cells]
         others = {self._cells[row.key] for row in rows if row.role is not Role.ITEM}
         return {row.key for row in rows if row.role is Role.ITEM and self._cells[row.key] in others}
 
@@ -66,11 +75,15 @@ class Trust:
         )
 
     def _is_against_its_account(self, line: int, row: int) -> bool:
-        """Whether an account for tax takes an item, or one for items a row that only its place made tax."""
+        """Whether tax is debited with an item or withholding, or an account for items has a doubtful tax."""
         verifier, best, lines = self._verifier, self._best, self._verifier.document.lines
         account = lines[line].account_item_name
         if row < verifier.item_count:
             return account in best.prior.tax_accounts and line not in verifier.tax_lines
+        if verifier.rows[row].role is Role.TAX and verifier.is_tax_too_large:
+            return line not in verifier.tax_lines
+        if verifier.rows[row].role is Role.WITHHOLDING:
+            return line in verifier.tax_lines and verifier.amounts[line] * verifier.gross > 0
         if verifier.rows[row].role is not Role.TAX or line in verifier.tax_lines or account in best.prior.tax_accounts:
             return False
         alike = (takes for each, takes in zip(lines, best.takes, strict=True) if each.account_item_name == account)
@@ -98,7 +111,7 @@ class Trust:
         opened = sum(len(best.plan.joined[line]) for line in best.open_lines)
         is_open = 3 * opened >= max(len(lines), 1)
         # A whole section may be left out for good, and then few other rows are unbooked.
-        is_slight = best.pool.weights.unbooked >= self._tuned.unbooked_in_gap[0] / 2
+        is_slight = best.pool.weights.unbooked >= self._tuned.unbooked_in_gap[0] * _NEARLY_HALF
         # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
         is_astray = (is_open or is_slight) if gap > 0.01 else gap > 0 and is_open and opened > 1
         return self._tuned.astray if is_astray else 1.0

@@ -341,3 +341,14 @@ def test_two_equal_taxes_at_each_of_two_rates_go_by_their_names():
 def test_a_row_that_is_printed_twice_and_billed_once_is_not_called_certain():
     made = document([("封筒", 6_000), ("ポスター", 76_000), ("ポスター", 76_000), ("合計", 82_000)], [6_000, 76_000])
     assert [link.confidence <= 0.97 for each in labelled(made) for link in each.links] == [False, True]
+
+
+def test_a_total_that_is_left_as_the_only_item_is_not_accepted():
+    alone = [labelled(document([(text, 57_608)], [57_608]))[0].status for text in ("Cargo cover", "Total premium")]
+    assert alone == ["accepted", "ambiguous"]
+
+
+def test_an_account_for_input_tax_does_not_take_the_withholding():
+    cells = [("Services", "2,665.00"), ("Subtotal", "2,665.00"), ("Less withholding tax 15%", "-399.75")]
+    made = document(cells, [line("2665.00"), line("399.75", account="GST Receivable")], currency="NZD")
+    assert accepted(labelled(made))[1] == []

@@ -396,3 +396,9 @@ def test_a_column_that_comes_to_an_accounts_lines_is_tried_apart():
     lines = [("Haulage", "X", 123_400), ("Haulage", "Y", 152_400), ("Tolls", "X", 3_950), ("Tolls", "Y", 9_950)]
     [result] = label_tenant([book(items, lines, currency="JPY")]).labelled
     assert [[link.row_idx for link in line.all_links] for line in result.lines[2:]] == [[2, 3], [1, 5]]
+
+
+def test_a_total_that_was_taken_for_tax_is_not_shared_among_the_expenses():
+    items = [("Fitting", 16_500), ("Optics", 27_500), ("Grinding", 13_200)]
+    made = book(items, [("Training", "A", 44_000), ("Training", "B", 13_200)], tax=[("Total", 57_200)], currency="JPY")
+    assert accepted(made) == [{"Fitting": None, "Optics": None}, {"Grinding": None}]

@@ -31,7 +31,7 @@ def tax_shares(verifier: Verifier, taken: Sequence[int]) -> TaxShares | None:
     named = [line for line in lines if line in verifier.tax_lines]
     accounts = [line.account_item_name for line in verifier.document.lines]
     unnamed = ([line for line in lines if accounts[line] == name] for name in dict.fromkeys(accounts))
-    for group in [named] if named else (each for each in unnamed if len(each) > 1):
+    for group in [named] if named else (each for each in unnamed if len(each) > 1 and not verifier.is_tax_too_large):
         total, printed = sum(verifier.amounts[line] for line in group), verifier.printed_sum(Role.TAX)
         if len(group) == 1 and verifier.fits(group[0], rows):
             return None
