@@ -19,8 +19,8 @@ R = TypeVar("R")
 
 _TASKS_PER_WORKER = 3
 _CHUNK = 8
-_SECONDS_ALONE = 3.0
-"""Each local worker takes up to a second to start, so less work than this is as quick without them."""
+_SECONDS_ALONE = 5.0
+"""Each local worker takes up to a second to start, so on less work than this they save little and cost much."""
 
 
 class Executor:
