@@ -13,10 +13,10 @@ from pydantic_core import to_json
 from rowledger.agents.options import Method
 from rowledger.core.records import RowKey
 from rowledger.documents import Document
-from rowledger.matching.sharing.plans import stem
+from rowledger.matching.sharing.plans import stem, text_stem
 from rowledger.matching.verifier import Shares, Verifier
 from rowledger.results import Labelled, LineResult, Reason, Status
-from rowledger.tables.rows import Role, Row
+from rowledger.tables.rows import Row
 
 Rows = tuple[RowKey, ...]
 _Keyed = Annotated[RowKey, BeforeValidator(lambda key: key.split(",") if isinstance(key, str) else key)]
@@ -91,7 +91,7 @@ class Question:
 
 def stem_of(earlier: Mapping[str, str]) -> str:
     """Of a record of a question's history."""
-    return stem(Row(0, 0, Role.ITEM, earlier.get("row", "")))
+    return text_stem(earlier.get("row", ""))
 
 
 def compact(value: object) -> str:

@@ -20,7 +20,7 @@ from rowledger.history.rates import RateCoding
 from rowledger.history.stand_ins import stand_ins
 from rowledger.history.taught import taught_by
 from rowledger.history.tax_accounts import tax_accounts
-from rowledger.matching.figures import billed_items
+from rowledger.matching.figures import Figures, billed_items
 from rowledger.matching.model import Parameters
 from rowledger.matching.prior import Prior
 from rowledger.matching.sharing.names import WHOLE
@@ -50,6 +50,8 @@ class Books:
             for kind, label in LABELS.items()
         }
         self._proportions = Proportions(documents, self._vendors)
+        balanced = (Figures(each).is_balanced for each in documents)
+        self._balanced = _Tally(self._vendors, [{"all": 1, "balanced": is_balanced} for is_balanced in balanced])
         self._stand_ins = stand_ins(documents, self._vendors)
         self._tax_accounts = tax_accounts(documents)
         self._recurring = recurring(self._items, self._vendors)
@@ -100,6 +102,7 @@ class Books:
             (counts["open"] + worth * self._tuned.unexplained) / (counts["lines"] + worth), self._tuned.unexplained
         )
         ways = {name: value / (count + 0.5) for name, value in ways.items() if value > 0.001}
+        invoices = self._balanced.of_vendor(idx)
         keys, rates = self._proportions.keys(idx), self._proportions.exchange_rates(idx)
         return Prior(
             account,
@@ -115,6 +118,7 @@ class Books:
             self._stand_ins[idx],
             self._tax_accounts,
             {name: value / (count + 0.5) for name, value in self._destinations.of_vendor(idx).items()},
+            invoices["balanced"] > max(invoices["all"] / 2, 2),
         )
 
     def _habits_for(self, idx: int) -> dict[str, float]:

@@ -12,7 +12,7 @@ from rowledger.tables.rows import Role, Row
 
 
 def stand_ins(documents: Sequence[Document], vendors: Sequence[str]) -> list[frozenset[RowKey]]:
-    """For each document, the items whose label the vendor's invoices mostly give to a sum, a tax or a note."""
+    """For each document, the items whose label the vendor's other invoices mostly give to a sum, a tax or a note."""
     sums, items = Counter[tuple[str, int, str]](), Counter[tuple[str, int, str]]()
     billed = []
     for document, vendor in zip(documents, vendors, strict=True):
@@ -22,7 +22,7 @@ def stand_ins(documents: Sequence[Document], vendors: Sequence[str]) -> list[fro
         own = {names[0] for names in billed[-1].values()}
         sums.update({name for row, names in rows if row.role is not Role.ITEM for name in names} - own)
     return [
-        frozenset(key for key, names in own.items() if any(sums[name] > items[name] for name in names))
+        frozenset(key for key, names in own.items() if any(sums[name] >= max(items[name], 2) for name in names))
         for own in billed
     ]
 

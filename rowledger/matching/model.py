@@ -131,7 +131,7 @@ class Parameters:
     lone_rate: float = 0.8
     """That the rows are right, where an exchange rate is fitted to one line and the other invoices' are unlike it."""
     astray: float = 0.8
-    """That a sum is right where the lines miss the total, and a third are open or they are about half of it."""
+    """That a sum is right where the lines miss the total, and may be another bill's."""
     new_way: float = 0.8
     """That a vendor's first spread is right if half the lines are open or joined, or its first key among many rows."""
     stand_in: float = 0.6

@@ -112,8 +112,9 @@ class Trust:
         is_open = 3 * opened >= max(len(lines), 1)
         # A whole section may be left out for good, and then few other rows are unbooked.
         is_slight = best.pool.weights.unbooked >= self._tuned.unbooked_in_gap[0] * _NEARLY_HALF
+        is_unusual = best.prior.is_booked_in_full and not best.pool.weights.has_left_out
         # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
-        is_astray = (is_open or is_slight) if gap > 0.01 else gap > 0 and is_open and opened > 1
+        is_astray = (is_open or is_slight or is_unusual) if gap > 0.01 else gap > 0 and is_open and opened > 1
         return self._tuned.astray if is_astray else 1.0
 
     def _in_spread(self) -> float:

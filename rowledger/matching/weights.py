@@ -74,6 +74,7 @@ class Weights:
         self._tuned = tuned = verifier.parameters
         gap = min(*gaps.values(), 0.5)
         left_out = _left_out(verifier) if gap else []
+        self.has_left_out = bool(left_out)
         self.unbooked = tuned.unbooked + tuned.unbooked_in_gap[bool(left_out)] * gap
         """The probability that a row is in no line."""
         accounts = [line.account_item_name for line in lines]

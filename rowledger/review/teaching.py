@@ -8,10 +8,9 @@ from rowledger.core.text import fold
 from rowledger.core.vendors import vendor_id
 from rowledger.documents import Document, Guidance
 from rowledger.matching.sharing.names import SPREADS, spread_way
-from rowledger.matching.sharing.plans import stem
+from rowledger.matching.sharing.plans import text_stem
 from rowledger.review.decisions import Decision, Reply, Topic, not_undone
 from rowledger.review.standing import judge, standing_corrections
-from rowledger.tables.rows import Role, Row
 
 SOURCE = "review/decisions.jsonl"
 """The name under which replies are cited."""
@@ -33,7 +32,7 @@ def guidance(document: Document, decisions: Sequence[Decision]) -> Guidance:
 def subject(tenant_id: str, topic: Topic) -> tuple[str, ...]:
     """Equal for questions that one reply answers. A text has one owner in the whole tenant; a way is a vendor's."""
     if topic.kind == "way":
-        return tenant_id, topic.kind, vendor_id(topic.vendor), _stem(topic)
+        return tenant_id, topic.kind, vendor_id(topic.vendor), text_stem(topic.text)
     return tenant_id, topic.kind, fold(topic.text)
 
 
@@ -76,13 +75,9 @@ def lists_of(tenant_id: str, replies: Sequence[Reply]) -> list[CompanyList]:
 def ways_of(vendor: str, replies: Sequence[Reply]) -> dict[str, float]:
     """The probability of each way of spreading the rows that were asked about."""
     return {
-        spread_way(by, _stem(reply.topic)): _WAY_TRUST * (by == period.value)
+        spread_way(by, text_stem(reply.topic.text)): _WAY_TRUST * (by == period.value)
         for reply in replies
         if reply.topic.kind == "way" and vendor_id(reply.topic.vendor) == vendor_id(vendor)
         for period in reply.periods
         for by in SPREADS
     }
-
-
-def _stem(topic: Topic) -> str:
-    return stem(Row(0, 0, Role.ITEM, topic.text))

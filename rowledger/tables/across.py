@@ -26,9 +26,9 @@ def list_price(quantity: Decimal, price: Decimal, amount: Decimal, off_pct: Deci
     for per in _PRICE_UNITS:
         full = abs(quantity * price) / per
         # A price that is rounded after its discount is off by that much for each piece.
-        if abs(full * (100 - off_pct) / 100 - abs(amount)) < unit * (
-            max(Decimal(1), abs(quantity) / 2 / per) if off_pct else 1
-        ):
+        # Without a bound, a phone number would pass for the quantity of anything.
+        reach = max(unit, min(unit * abs(quantity) / 2 / per, abs(amount) / 10)) if off_pct else unit
+        if abs(full * (100 - off_pct) / 100 - abs(amount)) < reach:
             return full.copy_sign(amount)
     return None
 

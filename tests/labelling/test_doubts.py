@@ -352,3 +352,12 @@ def test_an_account_for_input_tax_does_not_take_the_withholding():
     cells = [("Services", "2,665.00"), ("Subtotal", "2,665.00"), ("Less withholding tax 15%", "-399.75")]
     made = document(cells, [line("2665.00"), line("399.75", account="GST Receivable")], currency="NZD")
     assert accepted(labelled(made))[1] == []
+
+
+def test_lines_that_leave_rows_out_are_doubted_where_the_vendor_is_otherwise_booked_in_full():
+    def lease(key, count):
+        cars = [35_769, 35_344, 37_911, 41_250, 29_807]
+        return document([*cars, ("合計", sum(cars))], cars[:count], key=key)
+
+    assert accepted(labelled(lease("a", 4))) == [[0], [1], [2], [3]]
+    assert accepted(labelled(lease("a", 4), *(lease(key, 5) for key in "bcd"))) == [[]] * 4

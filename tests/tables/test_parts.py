@@ -117,3 +117,10 @@ def test_a_whole_row_in_one_cell_gets_its_columns_back(read):
     body = "佐野|54,290|2,200|56,490\n原|14,630|550|15,180\n森 19,460 550 20,010|||\n林|31,400|550|31,950"
     reading = read(f"^旅客|運賃|取扱料|請求額\n{body}\n合計|||123,630")
     assert [part.amount for part in items(reading)[2].parts] == [19_460, 550]
+
+
+def test_a_phone_number_is_no_quantity(read):
+    rows = ["630426314|Max|29,00|0,00|29,00", "670903404|Pro|18,50|0,00|18,50", "645272672|Pro|18,50|10,63|29,13"]
+    rows += ["664612536|Mini|12,00|0,00|12,00"]
+    reading = read("^Teléfono|Tarifa|Cuota|Consumo|Total\n" + "\n".join(rows) + "\nTotal||||88,63", "EUR")
+    assert [row.fields[0][1] for row in items(reading)] == [row[:9] for row in rows]

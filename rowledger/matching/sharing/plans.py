@@ -69,12 +69,12 @@ def plain_plan(verifier: Verifier, decided: Mapping[int, Mapping[int, Fraction]]
 
 
 def stem(row: Row) -> str:
-    """A row's text without the figures and dates that change from month to month."""
-    return _stem(row.text)
+    return text_stem(row.text)
 
 
 @lru_cache(maxsize=1 << 12)
-def _stem(text: str) -> str:
+def text_stem(text: str) -> str:
+    """A text without the figures and dates that change from month to month."""
     return "".join(word for word in re.findall(r"[^\W\d_]+", normalise(text).casefold()) if not is_month(word))[:60]
 
 
