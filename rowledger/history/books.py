@@ -6,7 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from rowledger.core.records import CompanyList, JournalLine
+from rowledger.core.records import CompanyList, JournalLine, RowKey
 from rowledger.documents import Document
 from rowledger.history.coding import Coding, Sample
 from rowledger.history.cues import cues_of_all
@@ -50,9 +50,7 @@ class Books:
             for kind, label in LABELS.items()
         }
         self._proportions = Proportions(documents, self._vendors)
-        balanced = (Figures(each).is_balanced for each in documents)
-        self._balanced = _Tally(self._vendors, [{"all": 1, "balanced": is_balanced} for is_balanced in balanced])
-        self._stand_ins = stand_ins(documents, self._vendors)
+        self._compared: dict[int, tuple[frozenset[RowKey], bool]] = {}
         self._tax_accounts = tax_accounts(documents)
         self._recurring = recurring(self._items, self._vendors)
         days = [document.invoice.issue_date for document in documents]
@@ -102,7 +100,7 @@ class Books:
             (counts["open"] + worth * self._tuned.unexplained) / (counts["lines"] + worth), self._tuned.unexplained
         )
         ways = {name: value / (count + 0.5) for name, value in ways.items() if value > 0.001}
-        invoices = self._balanced.of_vendor(idx)
+        sums_as_items, is_booked_in_full = self._beside_the_vendors_others(idx)
         keys, rates = self._proportions.keys(idx), self._proportions.exchange_rates(idx)
         return Prior(
             account,
@@ -115,11 +113,23 @@ class Books:
             keys,
             rates,
             self._rates.predict(idx, self._observed),
-            self._stand_ins[idx],
+            sums_as_items,
             self._tax_accounts,
             {name: value / (count + 0.5) for name, value in self._destinations.of_vendor(idx).items()},
-            invoices["balanced"] > max(invoices["all"] / 2, 2),
+            is_booked_in_full,
         )
+
+    def _beside_the_vendors_others(self, idx: int) -> tuple[frozenset[RowKey], bool]:
+        """A prior's `stand_ins` and `is_booked_in_full`. On demand, since a night needs those of few vendors."""
+        if idx not in self._compared:
+            own = [at for at, vendor in enumerate(self._vendors) if vendor == self._vendors[idx]]
+            documents = [self._documents[at] for at in own]
+            balanced = [Figures(each).is_balanced for each in documents]
+            least = max((len(own) - 1) / 2, 2)
+            count = sum(balanced)
+            for at, rows, is_balanced in zip(own, stand_ins(documents), balanced, strict=True):
+                self._compared[at] = rows, count - is_balanced > least
+        return self._compared[idx]
 
     def _habits_for(self, idx: int) -> dict[str, float]:
         """The vendor's own, and a little of those of its trade."""
