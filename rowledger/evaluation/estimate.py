@@ -15,7 +15,7 @@ from rowledger.documents import Document
 from rowledger.evaluation.causes import IN_DOUBT, Cause, cause_of, unlisted_key
 from rowledger.matching.figures import Figures
 from rowledger.matching.verdict import REVIEW
-from rowledger.results import Labelled, LineResult, Link, Share, Status
+from rowledger.results import Labelled, LineResult, Link, Reason, Share, Status
 from rowledger.tables.rows import Role, Row
 
 _UNMODELLED = 0.002
@@ -24,8 +24,10 @@ _UNMODELLED_KEYS = 0.02
 """Likewise for shares by a key, since some key explains any amounts."""
 _DOUBT = 1.5
 """For precision and recall, an accepted link's own doubt counts this many times, since they must not flatter."""
-_OPEN_DOUBT = 0.6
-"""That of another link counts less. Its confidence allows for every rival, and most of those turn out wrong."""
+_OPEN_DOUBT = 0.35
+"""That of another link counts less. Its confidence allows for accidents and misreadings, and most are not so."""
+_RIVALLED_DOUBT = 0.75
+"""Where a rival was found, or not looked for, more of the doubt comes true."""
 _MOST_TAX = 1.3
 """Rows may be printed with tax and booked without."""
 _ENOUGH_INVOICES = 3
@@ -174,8 +176,9 @@ def _chances(document: Document, result: Labelled) -> Iterator[tuple[Link, float
     lines = list(zip(codings, result.lines, strict=True))
     takers = Counter((coding, each.row) for coding, line in lines if len(line.portions) > 1 for each in line.portions)
     for coding, line in lines:
+        of_open = _RIVALLED_DOUBT if line.reason in (Reason.TIE, Reason.WORK_LIMIT) else _OPEN_DOUBT
         for link in line.all_links:
-            doubt = (1 - link.confidence) * (1 if link.status is Status.ACCEPTED else _OPEN_DOUBT)
+            doubt = (1 - link.confidence) * (1 if link.status is Status.ACCEPTED else of_open)
             chance = max(1 - doubt, link.confidence / 2) * (1 - _UNMODELLED)
             if isinstance(link, Share) and link.rule.startswith("key"):
                 # Where lines that are coded alike take the same rows, each may well have had a row of its own.
