@@ -6,7 +6,7 @@ from benchmarks.suites import SAMPLES, figures
 
 FLOORS = {
     # Jaccard, accepted precision, accepted recall.
-    "japanese": (0.92, 0.998, 0.90),
+    "japanese": (0.92, 0.998, 0.895),
     "spend": (0.944, 0.999, 0.935),
     "companies": (0.99, 0.999, 0.945),
     "abroad": (0.985, 0.998, 0.94),

@@ -100,7 +100,7 @@ class Books:
             (counts["open"] + worth * self._tuned.unexplained) / (counts["lines"] + worth), self._tuned.unexplained
         )
         ways = {name: value / (count + 0.5) for name, value in ways.items() if value > 0.001}
-        sums_as_items, is_booked_in_full = self._beside_the_vendors_others(idx)
+        sums_as_items, is_standing_bill = self._beside_the_vendors_others(idx)
         keys, rates = self._proportions.keys(idx), self._proportions.exchange_rates(idx)
         return Prior(
             account,
@@ -116,19 +116,21 @@ class Books:
             sums_as_items,
             self._tax_accounts,
             {name: value / (count + 0.5) for name, value in self._destinations.of_vendor(idx).items()},
-            is_booked_in_full,
+            is_standing_bill,
         )
 
     def _beside_the_vendors_others(self, idx: int) -> tuple[frozenset[RowKey], bool]:
-        """A prior's `stand_ins` and `is_booked_in_full`. On demand, since a night needs those of few vendors."""
+        """A prior's `stand_ins` and `is_standing_bill`. On demand, since a night needs those of few vendors."""
         if idx not in self._compared:
             own = [at for at, vendor in enumerate(self._vendors) if vendor == self._vendors[idx]]
             documents = [self._documents[at] for at in own]
             balanced = [Figures(each).is_balanced for each in documents]
             least = max((len(own) - 1) / 2, 2)
             count = sum(balanced)
+            billed = Counter(amount for at in own for amount in {row.amount for row in self._items[at]})
             for at, rows, is_balanced in zip(own, stand_ins(documents), balanced, strict=True):
-                self._compared[at] = rows, count - is_balanced > least
+                is_standing = 3 * sum(billed[row.amount] > 1 for row in self._items[at]) > 2 * len(self._items[at])
+                self._compared[at] = rows, is_standing and count - is_balanced > least
         return self._compared[idx]
 
     def _habits_for(self, idx: int) -> dict[str, float]:

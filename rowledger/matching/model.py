@@ -133,7 +133,7 @@ class Parameters:
     astray: float = 0.8
     """That a sum is right where the lines miss the total, and may be another bill's."""
     new_way: float = 0.8
-    """That a vendor's first spread is right if half the lines are open or joined, or its first key among many rows."""
+    """That a vendor's first spread is right if half the lines are open or joined, or a first key that could be luck."""
     stand_in: float = 0.6
     """That a row is an item, where elsewhere it sums up finer rows, or a note prints a share."""
     misread_role: float = 0.4

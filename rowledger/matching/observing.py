@@ -53,8 +53,8 @@ def observe(verdict: Verdict) -> Observed:
 
 def _ways(verdict: Verdict) -> dict[str, float]:
     """Only shares that are sure show a way, and only an invoice with no open line shows that none is needed."""
-    best, trust = verdict.best, verdict.trust.in_spread
-    # A new spread is doubted for being new. One that meets lines month after month is no longer that.
+    best, trust = verdict.best, verdict.trust.in_way
+    # A new way is doubted for being new. One that meets lines month after month is no longer that.
     least = _SURE * trust
     sure = [
         (row, take.by) for takes in verdict.takes for row, take in takes.items() if take.by and take.sureness >= least

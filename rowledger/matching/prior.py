@@ -59,5 +59,5 @@ class Prior:
     """Accounts that take the printed tax on the tenant's other invoices."""
     destinations: Mapping[str, float] = field(default_factory=dict)
     """The probability of each account or department that this vendor's columns have gone to."""
-    is_booked_in_full: bool = False
-    """The lines of most of the vendor's other invoices come to their total."""
+    is_standing_bill: bool = False
+    """The vendor's other invoices have most of these amounts, and are mostly booked in full."""

@@ -9,7 +9,7 @@ from statistics import median
 from rowledger.core.records import RowKey
 from rowledger.matching.attempt import Attempt
 from rowledger.matching.weights import booking_gaps
-from rowledger.tables.hints import Kind, hint_of
+from rowledger.tables.hints import Kind, column_kind, hint_of
 from rowledger.tables.rows import Role
 
 _FEW_ROWS = 8
@@ -25,8 +25,8 @@ class Trust:
 
     def __init__(self, best: Attempt) -> None:
         self._best, self._verifier, self._tuned = best, best.verifier, best.verifier.parameters
-        self.in_spread = self._in_spread()
-        self._in_all = self._in_rate() * self._in_voucher() * self.in_spread
+        self.in_way = self._in_way()
+        self._in_all = self._in_rate() * self._in_voucher() * self.in_way
 
     def in_link(self, line: int, row: int) -> float:
         trust, tuned = self._in_all, self._tuned
@@ -39,9 +39,13 @@ class Trust:
     def _may_be_a_sum(self, row: int) -> bool:
         """Where the rows are lost, their total is left as the only item."""
         verifier = self._verifier
-        is_alone = row == 0 and verifier.item_count == 1
-        is_named = is_alone and hint_of(verifier.rows[row].text).has_a_word_for_sum
-        return is_named or verifier.rows[row].key in self._best.prior.stand_ins
+        own, tables = verifier.rows[row], verifier.document.invoice.tables
+        if row or verifier.item_count > 1 or own.key in self._best.prior.stand_ins:
+            return own.key in self._best.prior.stand_ins
+        names = (tables[own.table_idx].header or ()) if len(tables) > 1 else ()
+        is_form = any("PAYABLE" in hint_of(name).groups for name in names) and "item" not in map(column_kind, names)
+        hint = hint_of(own.text)
+        return is_form or hint.has_a_word_for_sum or hint.is_sure
 
     def _is_in_a_new_key(self, line: int) -> bool:
         """Among many rows some key fits by chance, and this vendor's other invoices have shown none."""
@@ -112,14 +116,20 @@ class Trust:
         is_open = 3 * opened >= max(len(lines), 1)
         # A whole section may be left out for good, and then few other rows are unbooked.
         is_slight = best.pool.weights.unbooked >= self._tuned.unbooked_in_gap[0] * _NEARLY_HALF
-        is_unusual = best.prior.is_booked_in_full and not best.pool.weights.has_left_out
+        is_unusual = (self._has_a_key or best.prior.is_standing_bill) and not best.pool.weights.has_left_out
         # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
         is_astray = (is_open or is_slight or is_unusual) if gap > 0.01 else gap > 0 and is_open and opened > 1
         return self._tuned.astray if is_astray else 1.0
 
-    def _in_spread(self) -> float:
+    @property
+    def _has_a_key(self) -> bool:
+        return any(found and found.by for found in self._best.splits.values())
+
+    def _in_way(self) -> float:
         """Hundreds of spreads are tried, so one of them meets a line or two by chance, and a key can take the rest."""
         best = self._best
+        if self._verifier.is_exchanged and self._has_a_key and best.prior.ways.get("key", 0.0) < 0.5:
+            return self._tuned.new_way  # A fitted rate and a fitted key together explain any lines.
         lines = best.pool.free_lines()
         is_new = best.plan.loads and min(best.prior.ways.get(way, 0.0) for way in best.plan.ways) < 0.5
         untested = {*best.open_lines, *(line for line in lines if len(best.plan.joined[line]) > 1)}

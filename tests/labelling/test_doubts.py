@@ -3,11 +3,12 @@
 import random
 import subprocess
 import sys
+from dataclasses import replace
 
 import pulp
 import pytest
 
-from rowledger.core.records import RowKey
+from rowledger.core.records import RowKey, Table
 from rowledger.history.coding import Sample
 from rowledger.history.echoes import recurring, without_echoes
 from rowledger.matching import packing
@@ -348,6 +349,13 @@ def test_a_total_that_is_left_as_the_only_item_is_not_accepted():
     assert alone == ["accepted", "ambiguous"]
 
 
+@pytest.mark.parametrize(("name", "status"), [("Amount", "accepted"), ("Amount due", "ambiguous")])
+def test_a_form_with_the_amount_due_is_not_accepted_in_place_of_lost_rows(name, status):
+    made = document([("INV-7731", "Prompt", "1,172.07")], ["1172.07"], header=("No.", "Terms", name), currency="USD")
+    emptied = made.invoice.model_copy(update={"tables": (*made.invoice.tables, Table(rows=()))})
+    assert labelled(replace(made, invoice=emptied))[0].status == status
+
+
 def test_an_account_for_input_tax_does_not_take_the_withholding():
     cells = [("Services", "2,665.00"), ("Subtotal", "2,665.00"), ("Less withholding tax 15%", "-399.75")]
     made = document(cells, [line("2665.00"), line("399.75", account="GST Receivable")], currency="NZD")
@@ -361,3 +369,22 @@ def test_lines_that_leave_rows_out_are_doubted_where_the_vendor_is_otherwise_boo
 
     assert accepted(labelled(lease("a", 4))) == [[0], [1], [2], [3]]
     assert accepted(labelled(lease("a", 4), *(lease(key, 5) for key in "bcd"))) == [[]] * 4
+
+
+def test_a_key_is_doubted_where_the_lines_miss_the_rows():
+    lines = [line(4_200, "営業部"), line(2_800, "開発部")]
+    assert accepted(labelled(document([("保守", 7_000)], lines))) == [[0], [0]]
+    assert accepted(labelled(document([("保守", 7_000), ("部品", 2_113)], lines))) == [[], []]
+
+
+def test_a_key_in_another_currency_is_accepted_once_the_vendor_has_shown_one():
+    def bill(key, seats, rate):
+        lines = [line(seats * rate * part // 10, name, currency="JPY") for name, part in (("営業部", 7), ("開発部", 3))]
+        return document([("Seats", f"{seats}.00")], lines, key=key, currency="USD", vendor=key[0])
+
+    months = [("a1", 1_310, 150), ("a2", 1_420, 151), ("a3", 1_270, 149)]
+    others = [
+        document([("Ads", "500.00")], [line(75_000 + n, currency="JPY")], key=f"b{n}", currency="USD") for n in (0, 50)
+    ]
+    assert accepted(labelled(bill(*months[0]), *others)) == [[], []]
+    assert accepted(labelled(*(bill(*each) for each in months), *others)) == [[0], [0]]
