@@ -5,6 +5,7 @@ import uuid
 from array import array
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import accumulate
 from math import ceil
 from pathlib import Path
@@ -14,6 +15,7 @@ import duckdb
 
 from resources.database import Database, literal, sql
 from resources.executor import Executor
+from resources.lending import Loan
 from resources.paging import paged
 from rowledger.core.cache import fingerprint
 from rowledger.core.files import stamp
@@ -30,16 +32,26 @@ _BUFFER_BYTES = 2**18
 
 
 def write_chats(
-    release: Database, executor: Executor, splits: Sequence[str], folder: Path, earlier: Path, salt: str
+    release: Database,
+    executor: Executor,
+    loan: Loan | None,
+    splits: Sequence[str],
+    folder: Path,
+    earlier: Path,
+    salt: str,
 ) -> None:
     """Of the invoices in the temporary table `splits`. `earlier` is the folder of the last sets, if there are any."""
     queries = map(sql, ("training/chats", "training/parts"))
     release.execute("training/chat_keys", salt=fingerprint(salt, duckdb.__version__, *queries))
+    release.execute(
+        "CREATE TEMP TABLE part_invoices AS SELECT 0 AS position, tenant_id, document_id FROM splits LIMIT 0"
+    )
     release.execute("training/parts")
     with ExitStack() as stack:
         kept = _Kept(stack, earlier, splits)
-        parts = (_part(release, each, folder / "part") for each in _missing(release, kept))
-        new = (chats for part in executor.map(_chats_of, parts) for chats in part)
+        tables = _TABLES[:1] if loan else _TABLES
+        parts = (_part(release, each, tables, folder / "part") for each in _missing(release, kept))
+        new = (chats for part in executor.map(partial(_chats_of, loan), parts) for chats in part)
         streams = {
             split: [stack.enter_context(file.open("wb", _BUFFER_BYTES)) for file in _files(folder, split)]
             for split in splits
@@ -102,18 +114,31 @@ def _missing(release: Database, kept: _Kept) -> Iterator[list[int]]:
         yield part
 
 
-def _part(release: Database, positions: list[int], file: Path) -> dict[str, bytes]:
-    """The tables that `training/chats` reads, as Parquet."""
+def _part(release: Database, positions: list[int], names: Sequence[str], file: Path) -> dict[str, bytes]:
+    """Tables that `training/chats` reads, as Parquet."""
     release.execute("training/choose_part", first=positions[0], last=positions[-1], positions=json.dumps(positions))
     tables = {}
-    for table in _TABLES:
+    for table in names:
         release.execute(f"COPY {table} TO {literal(file)} (FORMAT parquet, COMPRESSION uncompressed)")
         tables[table] = file.read_bytes()
         file.unlink()
     return tables
 
 
-def _chats_of(tables: dict[str, bytes]) -> list[Chats]:
+def _borrow_part(database: Database, loan: Loan) -> None:
+    """Take the part's other tables from the release."""
+    database.attach(loan.file, "labels", read_only=True)
+    release = database.sibling()
+    with release.connection:
+        release.use_release()
+        release.execute("CREATE TEMP VIEW part_invoices AS FROM memory.whole_part_invoices")
+        release.execute("training/parts")
+        for table in _TABLES[1:]:
+            release.execute(f"CREATE TABLE memory.whole_{table} AS FROM {table}")
+    database.execute("DETACH labels")
+
+
+def _chats_of(loan: Loan | None, tables: dict[str, bytes]) -> list[Chats]:
     """All in memory, since a worker that is killed must leave no copy of the books on its disk."""
     from fsspec.implementations.memory import MemoryFileSystem
 
@@ -127,10 +152,12 @@ def _chats_of(tables: dict[str, bytes]) -> list[Chats]:
             stack.callback(system.rm_file, file)
             connection.execute(f"CREATE TABLE whole_{table} AS FROM {literal(file)}")
         database, chats = Database(connection), []
+        if loan:
+            _borrow_part(database, loan)
         [(count,)] = database.rows("SELECT max(position) + 1 FROM whole_part_invoices")
         step = ceil(count / (1 + database.count("whole_part_links") // _LINKS_IN_QUERY))
         for start in range(0, count, step):
             own = f"position >= {start} AND position < {start + step}"
-            connection.execute(";".join(f"CREATE OR REPLACE VIEW {t} AS FROM whole_{t} WHERE {own}" for t in tables))
+            connection.execute(";".join(f"CREATE OR REPLACE VIEW {t} AS FROM whole_{t} WHERE {own}" for t in _TABLES))
             chats += database.rows("training/chats")
         return chats

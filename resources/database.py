@@ -48,14 +48,14 @@ class Database:
         self, connection: duckdb.DuckDBPyConnection, scratch: Path | None = None, allowance: Allowance | None = None
     ) -> None:
         self.connection = connection
-        self._scratch, self._allowance, self._is_in_transaction = scratch, allowance, False
+        self._scratch, self.allowance, self._is_in_transaction = scratch, allowance, False
         self._parsed: dict[str, list[Any]] = {}
         self.is_suspect = False
         """Set where a failure may have come from damage, so that the next run looks for it."""
 
     def sibling(self) -> "Database":
         """Another connection, with temporary tables of its own, that shares this one's memory."""
-        return Database(self.connection.cursor(), self._scratch, self._allowance)
+        return Database(self.connection.cursor(), self._scratch, self.allowance)
 
     def attach(self, path: Path, name: str, *, read_only: bool = False) -> None:
         options = "READ_ONLY" if read_only else f"STORAGE_VERSION '{STORAGE_VERSION}', ROW_GROUP_SIZE {_ROW_GROUP_SIZE}"
@@ -77,7 +77,7 @@ class Database:
         try:
             self.connection.execute(statement, parameters)
         except duckdb.OutOfMemoryException:
-            if self._is_in_transaction or not (self._allowance and self._allowance.lift()):
+            if self._is_in_transaction or not (self.allowance and self.allowance.lift()):
                 raise
             self.connection.execute(statement, parameters)
 
@@ -99,7 +99,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._allowance.lifted() if self._allowance else nullcontext():
+        with self.allowance.lifted() if self.allowance else nullcontext():
             self.connection.begin()
             self._is_in_transaction = True
             try:

@@ -33,6 +33,24 @@ class Executor:
         self._pool, self._seconds_alone = pool, seconds_alone
         self.workers = workers
 
+    @property
+    def shared_folder(self) -> Path | None:
+        """For files that tasks read or write, once those go to workers on this machine."""
+        return pool.scratch if isinstance(pool := self._pool_in_use(), LocalPool) else None
+
+    @contextmanager
+    def beside(self, function: Callable[[T], object], items: Iterable[T]) -> Iterator[None]:
+        """A few tasks that run beside the block. However that ends, none of them is at work afterwards."""
+        if not (pool := self._pool_in_use()):
+            list(self.map(function, items))
+        started = [pool.submit(function, item) for item in items] if pool else []
+        try:
+            yield
+        finally:
+            futures.wait(started)
+        for future in started:
+            future.result()
+
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in the order of the items."""
         pending: deque[futures.Future[R]] = deque()

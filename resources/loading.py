@@ -1,16 +1,20 @@
 """Packed documents from the working database or a release, for many tenants at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
 from resources.database import Database
+from resources.lending import Loan, borrow
 from resources.packing import PackedDocument
 from resources.paging import Row, in_parts
 
 T = TypeVar("T")
 _Request = tuple[str, Sequence[str]]
+Fetch = Callable[[], dict[str, PackedDocument]]
+"""Gives a task its documents by id, whether they travelled with it or lie in a file that was lent."""
 
 DOCUMENTS_AT_ONCE = 4_000
 _REQUESTS_AT_ONCE = 200
@@ -19,8 +23,7 @@ _DOCUMENTS_PER_TASK = 200
 
 def load_documents(database: Database, tenant_id: str, document_ids: Sequence[str]) -> list[PackedDocument]:
     """In the order of their ids."""
-    [found] = _load(database, [(tenant_id, document_ids)])
-    return list(found.values())
+    return list(_load_one(database, (tenant_id, document_ids)).values())
 
 
 def with_documents(
@@ -38,12 +41,23 @@ def with_documents(
     yield from zip(held, _load(database, list(map(wanted, held))), strict=True)
 
 
+def for_tasks(
+    database: Database, loan: Loan | None, items: Iterable[T], wanted: Callable[[T], _Request]
+) -> Iterator[tuple[T, Fetch]]:
+    """As `with_documents`, but with a loan it is the worker that fetches them."""
+    if loan:
+        return ((item, partial(borrow, loan, _load_one, wanted(item))) for item in items)
+    return ((item, partial(dict, found)) for item, found in with_documents(database, items, wanted))
+
+
 def in_tasks(
-    database: Database, rows: Iterable[Row], load: Callable[[Database, list[Row]], Iterable[T]]
-) -> Iterator[list[T]]:
+    database: Database, loan: Loan | None, rows: Iterable[Row], load: Callable[[Database, list[Row]], Iterable[T]]
+) -> Iterator[Callable[[], Iterable[T]]]:
     """For a step that takes documents one by one, and has a row for each. `load` fetches what a page of rows needs."""
-    for page in in_parts(rows, DOCUMENTS_AT_ONCE):
-        yield from in_parts(load(database, page), _DOCUMENTS_PER_TASK)
+    if loan:
+        return (partial(borrow, loan, load, part) for part in in_parts(rows, _DOCUMENTS_PER_TASK))
+    pages = (load(database, page) for page in in_parts(rows, DOCUMENTS_AT_ONCE))
+    return (partial(list, part) for page in pages for part in in_parts(page, _DOCUMENTS_PER_TASK))
 
 
 def with_unlabelled(database: Database, rows: Sequence[Row]) -> list[tuple[Row, PackedDocument]]:
@@ -56,6 +70,10 @@ def load_invoices(database: Database, keys: Sequence[tuple[str, str]]) -> dict[t
     """The packed invoice and its packed lines, by tenant and document."""
     found = _parts(database, keys, with_readings=False, with_results=False)
     return {key: own[:2] for key, own in zip(keys, found, strict=True)}
+
+
+def _load_one(database: Database, request: _Request) -> dict[str, PackedDocument]:
+    return _load(database, [request])[0]
 
 
 def _load(database: Database, requests: Sequence[_Request]) -> list[dict[str, PackedDocument]]:

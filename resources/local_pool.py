@@ -23,10 +23,10 @@ class LocalPool(futures.ProcessPoolExecutor):
     def __init__(self, workers: int, scratch: Path) -> None:
         # Forking would copy the open database and the store's lock into each worker.
         super().__init__(workers, multiprocessing.get_context("spawn"), _start_worker, (gc.get_threshold(),))
-        self._scratch = scratch
+        self.scratch = scratch
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> futures.Future[Any]:
-        return super().submit(_call, self._scratch, partial(fn, *args, **kwargs))
+        return super().submit(_call, self.scratch, partial(fn, *args, **kwargs))
 
 
 class _Parcel:

@@ -31,6 +31,8 @@ DATASET = "labels.duckdb"
 MANIFEST = "manifest.json"
 CHECKSUM = "SHA256SUMS"
 COVERAGE = "coverage.parquet"
+READER_MB = 1000
+"""The memory of a connection that is not a run's."""
 
 
 class NewerStoreError(RowledgerError):
@@ -192,7 +194,7 @@ class Store:
         """`beside` is a database whose memory they share, and which has no other release attached."""
         with ExitStack() as stack:
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="rowledger-")))
-            config: dict[str, Any] = {"memory_limit": "1GB", "temp_directory": str(scratch)}
+            config: dict[str, Any] = {"memory_limit": f"{READER_MB}MB", "temp_directory": str(scratch)}
             if beside:
                 stack.callback(
                     beside.connection.execute, ";".join(f"DETACH DATABASE IF EXISTS {name}" for name in files)

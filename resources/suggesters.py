@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter, ValidationError
 
 from resources.database import Database, key_vendors
-from resources.loading import with_documents
-from resources.packing import PackedDocument
+from resources.lending import Loan
+from resources.loading import Fetch, for_tasks
 from resources.store import Store
 from rowledger.core.cache import fingerprint
 from rowledger.core.errors import RowledgerError
@@ -99,7 +99,7 @@ class Suggesters:
 
         lists = LISTS.validate_json(self.lists_file(tenant_id).read_bytes())
         with self._store.open_release() as release:
-            documents = dict(documents_to_learn(release, [tenant_id])).get(tenant_id)
+            documents = [each for _, fetch in documents_to_learn(release, [tenant_id]) for each in fetch().values()]
             digests = dict(release.rows("training/digests", tenant_id=tenant_id))
         if not documents:
             return None
@@ -113,8 +113,9 @@ class Suggesters:
         return Model.model_validate_json(text)
 
 
-def documents_to_learn(release: Database, tenant_ids: list[str]) -> Iterator[tuple[str, list[PackedDocument]]]:
+def documents_to_learn(
+    release: Database, tenant_ids: list[str], loan: Loan | None = None
+) -> Iterator[tuple[str, Fetch]]:
     key_vendors(release)
     chosen = dict(release.rows("training/newest_of_each_vendor", tenant_ids=tenant_ids, count=MOST_INVOICES))
-    for tenant_id, found in with_documents(release, chosen, lambda each: (each, chosen[each])):
-        yield tenant_id, list(found.values())
+    return for_tasks(release, loan, chosen, lambda each: (each, chosen[each]))

@@ -1,20 +1,23 @@
 """The current release as train, validation and test sets, with a dataset card."""
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from resources.chats import write_chats
 from resources.database import Database, literal
 from resources.executor import Executor
+from resources.lending import Loan, lend_release
 from resources.settings import Training
 from resources.store import DATASET, Release, Store
 from rowledger.core.cache import fingerprint
 from rowledger.core.files import remove, replacing
 
 SPLITS = ("train", "validation", "test")
+_SPLITS_FILE = "splits.parquet"
 _SOURCES = {
     "gold": "the input folder's gold labels",
     "audit": "reviewers' answers for lines drawn at random",
@@ -48,8 +51,9 @@ def write_training_sets(
         database.execute("training/split", **division)
         counts = database.records("training/counts")
         draft.mkdir()
-        _write_tables(database, draft, counts)
-        write_chats(database, executor(), SPLITS, draft, folder, release.code_version)
+        workers = executor()
+        with lend_release(database, workers) as loan, _writing_tables(database, workers, loan, draft, counts):
+            write_chats(database, workers, loan, SPLITS, draft, folder, release.code_version)
         methods = database.rows(
             "SELECT method, count(*) FROM internal.links SEMI JOIN splits USING (tenant_id, document_id)"
             " WHERE status = 'accepted' GROUP BY ALL ORDER BY ALL"
@@ -58,6 +62,27 @@ def write_training_sets(
         (draft / counts_file.name).write_text(json.dumps(counts), encoding="utf-8")
         remove(folder)
     return counts
+
+
+@contextmanager
+def _writing_tables(
+    database: Database, executor: Executor, loan: Loan | None, folder: Path, counts: list[dict[str, Any]]
+) -> Iterator[None]:
+    """With a loan, workers write each set's Parquet files while the block runs."""
+    if not loan:
+        _write_tables(database, folder, counts)
+        yield
+        return
+    database.execute(f"COPY splits TO {literal(loan.folder / _SPLITS_FILE)}")
+    with executor.beside(partial(_write_borrowed, loan, folder), counts):
+        yield
+
+
+def _write_borrowed(loan: Loan, folder: Path, own: dict[str, Any]) -> None:
+    release = loan.open()
+    with release.connection:
+        release.execute(f"CREATE TEMP TABLE splits AS FROM {literal(loan.folder / _SPLITS_FILE)}")
+        _write_tables(release, folder, [own])
 
 
 def _write_tables(database: Database, folder: Path, counts: list[dict[str, Any]]) -> None:

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass
 
 from resources.code_keys import step_key
 from resources.executor import Executor
-from resources.loading import with_documents
-from resources.packing import Inserts, PackedDocument
+from resources.lending import Loan, lend_state
+from resources.loading import Fetch, for_tasks
+from resources.packing import Inserts
 from resources.run import Run
 from resources.steps.labelling import key_documents, method_key
 from resources.steps.lists import lists_by_tenant
@@ -25,7 +26,7 @@ class _Task:
     tenant_size: int
     key: str
     threshold: float
-    documents: list[PackedDocument]
+    fetch: Fetch
     lists: list[CompanyList]
 
 
@@ -45,24 +46,25 @@ def back_test_tenants(run: Run, executor: Executor) -> int:
             labelling=settings.model_dump_json(),
         )
 
-    def tasks() -> Iterator[_Task]:
+    def tasks(loan: Loan | None) -> Iterator[_Task]:
         sizes, lists_of = dict(todo), lists_by_tenant(database)
         newest = dict(database.rows("steps/newest_documents", tenant_ids=list(sizes), count=settings.batch_size))
-        for tenant_id, found in with_documents(database, sizes, lambda each: (each, newest[each])):
-            yield _Task(tenant_id, sizes[tenant_id], key, settings.threshold, [*found.values()], lists_of(tenant_id))
+        for tenant_id, fetch in for_tasks(database, loan, sizes, lambda each: (each, newest[each])):
+            yield _Task(tenant_id, sizes[tenant_id], key, settings.threshold, fetch, lists_of(tenant_id))
 
-    def tested() -> Iterator[Inserts]:
-        for inserts in executor.as_finished(_test, tasks()):
+    def tested(loan: Loan | None) -> Iterator[Inserts]:
+        for inserts in executor.as_finished(_test, tasks(loan)):
             yield inserts
             run.progress.advance(1)
 
     run.progress.start("Back-testing", len(todo))
-    database.insert_all(tested(), _TENANTS_PER_COMMIT)
+    with lend_state(database, executor, sum(min(size, settings.batch_size) for _, size in todo)) as loan:
+        database.insert_all(tested(loan), _TENANTS_PER_COMMIT)
     return len(todo)
 
 
 def _test(task: _Task) -> Inserts:
-    documents, labelled = zip(*(document.with_result() for document in task.documents), strict=True)
+    documents, labelled = zip(*(document.with_result() for document in task.fetch().values()), strict=True)
     inserts = Inserts()
     for case in back_test(documents, labelled, threshold=task.threshold, lists=task.lists):
         inserts.add("internal.evaluations", source="back-test", tenant_id=task.tenant_id, **asdict(case))

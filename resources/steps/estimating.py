@@ -11,8 +11,9 @@ from pydantic import TypeAdapter
 
 from resources.code_keys import step_key
 from resources.executor import Executor
-from resources.loading import with_documents
-from resources.packing import Inserts, PackedDocument
+from resources.lending import lend_state
+from resources.loading import Fetch, for_tasks
+from resources.packing import Inserts
 from resources.paging import paged
 from resources.run import Run
 from resources.steps.lists import lists_by_tenant
@@ -31,7 +32,7 @@ _COUNTS = ("row_count", "line_count", "guessed", "guessed_right", "accepted", "a
 @dataclass(frozen=True, slots=True)
 class _Task:
     tenant_id: str
-    documents: list[PackedDocument]
+    fetch: Fetch
     keys: list[str]
     answers: list[str | None]
     lists: list[CompanyList]
@@ -53,11 +54,13 @@ def estimate_tenants(run: Run, executor: Executor) -> int:
         database.execute("steps/tenants_to_estimate", salt=step_key(run.store, estimate_tenants))
     batches = database.rows("steps/documents_to_tally", size=run.settings.labelling.batch_size)
     lists_of = lists_by_tenant(database)
-    tasks = (
-        _Task(tenant_id, list(found.values()), keys, answers, lists_of(tenant_id))
-        for (tenant_id, _, keys, answers), found in with_documents(database, batches, lambda batch: batch[:2])
-    )
-    database.insert_all(executor.map(_tally, tasks))
+    count = sum(len(ids) for _, ids, *_ in batches)
+    with lend_state(database, executor, count) as loan:
+        tasks = (
+            _Task(tenant_id, fetch, keys, answers, lists_of(tenant_id))
+            for (tenant_id, _, keys, answers), fetch in for_tasks(database, loan, batches, lambda batch: batch[:2])
+        )
+        database.insert_all(executor.map(_tally, tasks))
 
     def books() -> Iterator[_Books]:
         left_over = defaultdict(list)
@@ -68,12 +71,12 @@ def estimate_tenants(run: Run, executor: Executor) -> int:
             yield _Books(tenant_id, key, [text for *_, text in own if text], left_over[tenant_id], lists_of(tenant_id))
 
     database.insert_all(executor.map(_estimate, books()))
-    return sum(len(ids) for _, ids, *_ in batches)
+    return count
 
 
 def _tally(task: _Task) -> Inserts:
     inserts, mentions = Inserts(), Mentions(task.lists)
-    for packed, key, answers in zip(task.documents, task.keys, task.answers, strict=True):
+    for packed, key, answers in zip(task.fetch().values(), task.keys, task.answers, strict=True):
         said = Guidance.model_validate_json(answers or "{}")
         found = tally(*packed.with_result(), mentions, {*said.rows, *said.shares})
         text = _TALLY.dump_json(found).decode()

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from resources.executor import Executor
+from resources.lending import lend_state
 from resources.loading import in_tasks, with_unlabelled
 from resources.packing import Inserts, PackedDocument
 from resources.paging import Row, paged
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from rowledger.matching.verifier import Verifier
 
 Offenders = list[dict[str, Any]]
-_Task = list[tuple[Row, PackedDocument]]
+_Task = Callable[[], Iterable[tuple[Row, PackedDocument]]]
 
 
 def no_row_is_linked_twice(run: Run, executor: Executor) -> Offenders:
@@ -50,12 +51,13 @@ def every_accepted_line_adds_up(run: Run, executor: Executor) -> Offenders:
         database.execute("checks/claims_to_verify", salt=method_key(run))
     offenders: Offenders = []
 
-    def sound() -> Iterator[Inserts]:
-        for inserts, wrong in executor.map(_verify, in_tasks(database, paged(database, "claims"), with_unlabelled)):
+    def sound(tasks: Iterable[_Task]) -> Iterator[Inserts]:
+        for inserts, wrong in executor.map(_verify, tasks):
             offenders.extend(wrong)
             yield inserts
 
-    database.insert_all(sound())
+    with lend_state(database, executor, database.count("claims")) as loan:
+        database.insert_all(sound(in_tasks(database, loan, paged(database, "claims"), with_unlabelled)))
     return offenders
 
 
@@ -63,7 +65,7 @@ def _verify(task: _Task) -> tuple[Inserts, Offenders]:
     from rowledger.matching.verifier import Verifier
 
     inserts, offenders = Inserts(), []
-    for (tenant_id, document_id, key, claims), packed in task:
+    for (tenant_id, document_id, key, claims), packed in task():
         ids, verifier = {"tenant_id": tenant_id, "document_id": document_id}, Verifier(packed.unpack())
         lines = groupby(sorted(json.loads(f"[{claims}]"), key=itemgetter(0)), itemgetter(0, 1))
         wrong = [
@@ -87,7 +89,7 @@ def _holds(verifier: "Verifier", journal_idx: int, is_unprinted: bool, links: It
 
 def shares_add_up_to_their_row(run: Run, executor: Executor) -> Offenders:
     """A row's shares never exceed it, and come to all of it once the invoice's lines are all accepted."""
-    tasks = in_tasks(run.database, run.database.rows("checks/shares_to_verify"), with_unlabelled)
+    tasks = in_tasks(run.database, None, run.database.rows("checks/shares_to_verify"), with_unlabelled)
     return [each for offenders in executor.map(_misshared, tasks) for each in offenders]
 
 
@@ -95,7 +97,7 @@ def _misshared(task: _Task) -> Offenders:
     from rowledger.matching.verifier import Verifier
 
     offenders: Offenders = []
-    for (tenant_id, document_id, is_complete, sums), packed in task:
+    for (tenant_id, document_id, is_complete, sums), packed in task():
         shares = {RowKey(table_idx, row_idx): total for table_idx, row_idx, total in sums}
         offenders += [
             {"tenant_id": tenant_id, "document_id": document_id, **key._asdict(), "shared": shares[key]}

@@ -12,7 +12,8 @@ import duckdb
 from resources.code_keys import step_key
 from resources.database import Database, key_vendors
 from resources.executor import Executor
-from resources.loading import load_documents, with_documents
+from resources.lending import Loan, lend_state
+from resources.loading import Fetch, for_tasks, load_documents, with_documents
 from resources.packing import LABELLED, Inserts, PackedDocument, column_amount
 from resources.paging import paged
 from resources.run import Run
@@ -51,8 +52,8 @@ class _Planned(NamedTuple):
 class _Task:
     batch: _Planned
     threshold: float
-    documents: list[PackedDocument]
-    known: list[PackedDocument]
+    fetch: Fetch
+    retried: list[PackedDocument]
     lists: list[CompanyList]
     before_answers: dict[str, str]
 
@@ -115,9 +116,12 @@ def label_documents(run: Run, executor: Executor) -> int:
         own = [each for each in batches if each.wave == wave]
         # A batch above a worker's fair share would leave the others idle, so its documents are spread instead.
         fair = max(sum(each.size for each in own) / executor.workers * 1.1, _MIN_DOCUMENTS_TO_SPREAD)
-        spread = _tasks(run, [each for each in own if each.size > fair])
+        spread = _tasks(run, None, [each for each in own if each.size > fair])
         _save(run, (_label(task, executor.map_small) for task in spread))
-        _save(run, executor.as_finished(_label, _tasks(run, [each for each in own if each.size <= fair])))
+        whole = [each for each in own if each.size <= fair]
+        # A batch reads no result of its own wave, so a copy from before the wave has all that it needs.
+        with lend_state(run.database, executor, sum(each.size for each in whole)) as loan:
+            _save(run, executor.as_finished(_label, _tasks(run, loan, whole)))
     with run.database.transaction():
         run.database.execute("steps/merge_facts")
     return total
@@ -150,23 +154,22 @@ def _batches(run: Run) -> Iterator[dict[str, Any]]:
             yield own | planned | {"number": number, "retried": sorted(is_open.intersection(batch.document_ids))}
 
 
-def _tasks(run: Run, batches: list[_Planned]) -> Iterator[_Task]:
+def _tasks(run: Run, loan: Loan | None, batches: list[_Planned]) -> Iterator[_Task]:
     database, threshold = run.database, run.settings.labelling.threshold
     lists_of = lists_by_tenant(database)
-    for batch, found in with_documents(
-        database, batches, lambda own: (own.tenant_id, own.document_ids + own.known_ids)
+    for batch, fetch in for_tasks(
+        database, loan, batches, lambda own: (own.tenant_id, own.document_ids + own.known_ids)
     ):
-        documents, lists = [found.pop(each) for each in sorted(batch.document_ids)], lists_of(batch.tenant_id)
-        known = list(found.values())
+        lists, retried = lists_of(batch.tenant_id), []
         if batch.has_retries:
-            [(retried,)] = database.rows(
+            [(kept,)] = database.rows(
                 "SELECT retried FROM work.batches WHERE tenant_id = $tenant_id AND number = $number",
                 tenant_id=batch.tenant_id,
                 number=batch.number,
             )
-            known += (PackedDocument(**each) for each in retried)
+            retried = [PackedDocument(**each) for each in kept]
         is_told = any(batch.answers) or any(each.is_literal for each in lists)
-        yield _Task(batch, threshold, documents, known, lists, _before_answers(run, batch) if is_told else {})
+        yield _Task(batch, threshold, fetch, retried, lists, _before_answers(run, batch) if is_told else {})
 
 
 def _before_answers(run: Run, batch: _Planned) -> dict[str, str]:
@@ -181,11 +184,12 @@ def _before_answers(run: Run, batch: _Planned) -> dict[str, str]:
 def _label(task: _Task, map_: Callable[..., Any] = map) -> _Outcome:
     from rowledger.review.reconsidering import label_as_told
 
-    batch = task.batch
+    batch, found = task.batch, task.fetch()
+    documents = [found.pop(each) for each in sorted(batch.document_ids)]
     answers = zip(batch.document_ids, batch.answers, strict=True)
     labels = label_as_told(
-        [each.unpack() for each in task.documents],
-        [each.with_result() for each in task.known],
+        [each.unpack() for each in documents],
+        [each.with_result() for each in (*found.values(), *task.retried)],
         {document_id: Guidance.model_validate_json(text) for document_id, text in answers if text},
         {document_id: LABELLED.unpack(packed) for document_id, packed in task.before_answers.items()},
         task.lists,

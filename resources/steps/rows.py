@@ -1,16 +1,19 @@
 """Invoices to rows with a role and an amount."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from resources.code_keys import step_key
 from resources.database import Database
 from resources.executor import Executor
+from resources.lending import lend_state
 from resources.loading import in_tasks, load_invoices
 from resources.packing import INVOICE, LINES, READING, Inserts, column_amount
 from resources.paging import Row, paged
 from resources.run import Run
 from rowledger.core.records import Invoice
 from rowledger.tables.rows import Reading
+
+_Task = Callable[[], Iterable[tuple[str, ...]]]
 
 
 def read_rows(run: Run, executor: Executor) -> int:
@@ -19,13 +22,15 @@ def read_rows(run: Run, executor: Executor) -> int:
     with run.database.transaction():
         [(count,)] = run.database.rows("steps/invoices_to_read", salt=salt)
 
-    def tasks() -> Iterator[list[tuple[str, ...]]]:
-        for task in in_tasks(run.database, paged(run.database, "invoices_to_read"), _with_earlier):
-            yield task
-            run.progress.advance(len(task))
+    def read(tasks: Iterable[_Task]) -> Iterator[Inserts]:
+        for size, inserts in executor.map(_read, tasks):
+            yield inserts
+            run.progress.advance(size)
 
     run.progress.start("Reading tables", count)
-    run.database.insert_all(executor.map(_read, tasks()))
+    with lend_state(run.database, executor, count) as loan:
+        todo = paged(run.database, "invoices_to_read")
+        run.database.insert_all(read(in_tasks(run.database, loan, todo, _with_earlier)))
     return int(count)
 
 
@@ -36,15 +41,15 @@ def _with_earlier(database: Database, page: list[Row]) -> Iterator[tuple[str, ..
         yield key, *found[tenant_id, document_id], *(found[tenant_id, each][0] for each in earlier if each)
 
 
-def _read(invoices: list[tuple[str, ...]]) -> Inserts:
+def _read(task: _Task) -> tuple[int, Inserts]:
     from rowledger.tables import read_tables
 
-    inserts = Inserts()
+    inserts, invoices = Inserts(), list(task())
     for key, packed, lines, *earlier in invoices:
         invoice = INVOICE.unpack(packed)
         others = map(INVOICE.unpack, earlier)
         add_reading(inserts, invoice, read_tables(invoice, lines=LINES.unpack(lines), others=others), key)
-    return inserts
+    return len(invoices), inserts
 
 
 def add_reading(inserts: Inserts, invoice: Invoice, reading: Reading, key: str) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from resources.code_keys import step_key
 from resources.executor import Executor
-from resources.packing import PackedDocument
+from resources.lending import lend_release
+from resources.loading import Fetch
 from resources.run import Run
 from resources.steps.lists import ListsOf, lists_by_tenant
 from resources.suggesters import LISTS, Suggesters, TrainedModel, documents_to_learn
@@ -16,7 +17,8 @@ from rowledger.core.cache import fingerprint
 from rowledger.core.files import write_file
 from rowledger.core.records import CompanyList
 
-_Task = tuple[str, list[PackedDocument], list[CompanyList]]
+_Task = tuple[str, Fetch, list[CompanyList], Path | None]
+_Trained = tuple[str, bytes | None, str, dict[str, Any]]
 
 
 def train_suggesters(run: Run, executor: Executor) -> int:
@@ -41,9 +43,10 @@ def train_suggesters(run: Run, executor: Executor) -> int:
         index[tenant_id] = entry.model_copy(update=news)
     todo = sorted(states.keys() - index.keys())
     run.progress.start("Training models", len(todo))
-    with closing(_tasks(run, todo, lists_of)) as tasks:
-        for tenant_id, model, sha256, trial in executor.as_finished(_train, tasks) if todo else ():
-            write_file(suggesters.file(tenant_id), model)
+    with closing(_trained(run, executor, todo, lists_of)) as trained:
+        for tenant_id, model, sha256, trial in trained if todo else ():
+            if model:
+                write_file(suggesters.file(tenant_id), model)
             key, digest, _ = states[tenant_id]
             index[tenant_id] = TrainedModel(key=key, trial=trial, sha256=sha256, learned=digest, published=digest)
             run.progress.advance(1)
@@ -66,16 +69,23 @@ def _sha256(file: Path) -> str | None:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
 
 
-def _tasks(run: Run, tenant_ids: list[str], lists_of: ListsOf) -> Generator[_Task, None, None]:
-    with run.open_release() as release:
-        for tenant_id, documents in documents_to_learn(release, tenant_ids):
-            yield tenant_id, documents, lists_of(tenant_id)
+def _trained(run: Run, executor: Executor, tenant_ids: list[str], lists_of: ListsOf) -> Generator[_Trained, None, None]:
+    file_of = Suggesters(run.store).file
+    with run.open_release() as release, lend_release(release, executor) as loan:
+        tasks = (
+            (tenant_id, fetch, lists_of(tenant_id), file_of(tenant_id) if loan else None)
+            for tenant_id, fetch in documents_to_learn(release, tenant_ids, loan)
+        )
+        yield from executor.as_finished(_train, tasks)
 
 
-def _train(task: _Task) -> tuple[str, bytes, str, dict[str, Any]]:
+def _train(task: _Task) -> _Trained:
+    """A worker that can reach the store writes the model's file, and any other sends its contents."""
     from rowledger.suggesting.trial import train_and_try
 
-    tenant_id, documents, lists = task
-    model, trial = train_and_try([document.with_result() for document in documents], lists)
+    tenant_id, fetch, lists, file = task
+    model, trial = train_and_try([document.with_result() for document in fetch().values()], lists)
     data = model.model_dump_json().encode()
-    return tenant_id, data, hashlib.sha256(data).hexdigest(), dict(trial)
+    if file:
+        write_file(file, data)
+    return tenant_id, None if file else data, hashlib.sha256(data).hexdigest(), dict(trial)

@@ -1,6 +1,4 @@
 -- What a worker needs to write the chats of the invoices in `part_invoices`. It joins and sorts them itself.
-CREATE TEMP TABLE part_invoices AS SELECT 0 AS position, tenant_id, document_id FROM splits LIMIT 0;
-
 CREATE TEMP VIEW part_rows AS
 SELECT position, table_idx, row_idx, role, heading, text, amount, rate_pct
 FROM internal.invoice_rows JOIN part_invoices USING (tenant_id, document_id);

@@ -166,7 +166,7 @@ def test_only_new_and_changed_invoices_have_their_chats_written(folder, store, m
     label(write(folder, [*documents, document("b", 6)]), store)
     written, original, by_tenant = [], chats._part, Training(split="tenant")
     with monkeypatch.context() as patch:
-        patch.setattr(chats, "_part", lambda release, own, file: written.extend(own) or original(release, own, file))
+        patch.setattr(chats, "_part", lambda release, own, *rest: written.extend(own) or original(release, own, *rest))
         write_training_sets(Store(store), by_tenant)
     kept = chats_in(store)
     # The vendor of the corrected invoice is solved again, which may move its confidences.

@@ -1,0 +1,66 @@
+import shutil
+
+import pytest
+
+from resources import lending, loading
+from resources.executor import Executor
+from resources.run import open_run
+from resources.steps.integrity import every_accepted_line_adds_up
+from resources.steps.training import train_suggesters
+from resources.store import Store
+from resources.training_sets import write_training_sets
+from tests.app.books import books, label, write
+
+TWO_WORKERS = {"execution": {"workers": 2}}
+
+
+def trained(store, executor_of):
+    with open_run(Store(store), TWO_WORKERS) as run:
+        executor = executor_of(run)
+        write_training_sets(run.store, run.settings.training, run.database, lambda: executor)
+        train_suggesters(run, executor)
+        assert not list(run.store.scratch_dir.iterdir())
+    files = [*store.glob("training/[!.]*"), *store.glob("suggest/*")]
+    return {file.name: file.read_bytes() for file in files}
+
+
+def started(run):
+    run.is_full = True
+    return run.executor
+
+
+def test_workers_that_read_the_release_write_the_same_sets_and_models(folder, tmp_path, monkeypatch):
+    store = tmp_path / "it's [a] store?*"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    label(write(folder, books(count=6)), store)
+    alone = trained(store, lambda run: Executor())
+    for name in ("training", "suggest"):
+        shutil.rmtree(store / name)
+    monkeypatch.delattr(loading, "with_documents")
+    assert trained(store, started) == alone
+    assert {"train.parquet", "train.rows.jsonl", "index.json"} < alone.keys()
+
+
+def test_workers_verify_what_is_stored_even_if_only_the_log_holds_it(folder, store):
+    label(write(folder, books()), store)
+    with open_run(Store(store), TWO_WORKERS) as run:
+        executor = started(run)
+        run.database.execute("DELETE FROM work.verified")
+        run.database.execute(
+            "UPDATE internal.invoices SET packed_lines = (SELECT packed_lines FROM internal.invoices "
+            "WHERE document_id = 'a-1') WHERE document_id = 'a-0'"
+        )
+        with lending.lend_state(run.database, executor, 1) as loan:
+            assert loan is None
+        with lending.lend_state(run.database, executor, 6) as loan:
+            assert loan.file.with_name("state.duckdb.wal").stat().st_size
+        assert {each["document_id"] for each in every_accepted_line_adds_up(run, executor)} == {"a-0"}
+        assert not list(run.store.scratch_dir.iterdir())
+
+
+@pytest.mark.parametrize("has_room", [True, False])
+def test_a_copy_that_fails_is_no_loan(tmp_path, has_room):
+    (file := tmp_path / "state.duckdb").write_bytes(b"books")
+    if has_room:
+        (tmp_path / "loan").mkdir()
+    assert bool(lending._copy(lending.Loan(file, tmp_path / "loan", 1))) == has_room
