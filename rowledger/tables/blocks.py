@@ -8,14 +8,13 @@ from itertools import combinations, groupby, pairwise
 
 from rowledger.tables.columns import Columns
 from rowledger.tables.entries import LOWEST_USUAL_RATE_PCT, Entry, stated_rate
-from rowledger.tables.hints import SUMS, Hint, Kind, hint_of, is_charge, letters
+from rowledger.tables.hints import SUMS, TOTAL_HINT, Hint, Kind, hint_of, is_charge, letters
 from rowledger.tables.rows import Role
 from rowledger.tax.amounts import HIGHEST_RATE_PCT, rate_pct_of, tax_on
 
 _LONGEST_BLOCK = 8
 _IBAN = re.compile(r"[A-Z]{2}\d\d(?: ?[A-Z\d]){11,30}")
 _SUBTOTAL = Hint(Kind.SUBTOTAL, is_sure=True, groups=frozenset({"SUBTOTAL"}))
-_TOTAL = Hint(Kind.TOTAL, is_sure=True, groups=frozenset({"PAYABLE"}))
 _BALANCE = Hint(Kind.BALANCE, is_sure=True, groups=frozenset({"BALANCE"}))
 _UNTAXED = Hint(Kind.BASE, is_sure=True, groups=frozenset({"UNTAXED"}))
 
@@ -81,14 +80,16 @@ def _name_a_tax(figures: list[Entry], entries: Sequence[Entry], unit: Decimal) -
 
 def _without_sums_of_parts(figures: list[Entry]) -> list[Entry]:
     """Sums that share out the list's columns between them, as fares and tolls, are no sums of its rows."""
-    sums = [row for row in figures[-_LONGEST_BLOCK:] if row.hint.has_a_word_for_sum and not row.hint.is_sure]
-    sums = [row for row in sums if len(row.filled) <= 2 and not row.is_billed]
-    if len(sums) < 2:
+    sums = [row for row in figures[-_LONGEST_BLOCK:] if len(row.filled) <= 2 and not row.hint.is_sure]
+    sums = [row for row in sums if not row.is_billed and (row.hint.has_a_word_for_sum or not row.parts)]
+    if len(sums) < 2 or not any(row.hint.has_a_word_for_sum for row in sums):
         return figures
     by_column: dict[str, Decimal] = defaultdict(Decimal)
-    for part in (part for row in figures if row not in sums for part in row.parts):
+    for part in (part for row in figures if row not in sums and not row.hint.has_a_word_for_sum for part in row.parts):
         by_column[part.column] += part.amount
     for one, other in combinations(sums, 2):
+        if not (one.hint.has_a_word_for_sum or other.hint.has_a_word_for_sum):
+            continue
         if one.value + other.value == sum(by_column.values()) and not {one.value, other.value}.isdisjoint(
             by_column.values()
         ):
@@ -101,7 +102,7 @@ def _name_the_total_of_one_item(figures: list[Entry]) -> None:
     if len(figures) == 2:
         item, row = figures
         if item.value == row.value and len(row.filled) <= 2 < len(item.filled) - 1 and item.columns is row.columns:
-            row.hint = row.hint if row.hint.is_sure or row.is_billed or item.hint.is_sure else _TOTAL
+            row.hint = row.hint if row.hint.is_sure or row.is_billed or item.hint.is_sure else TOTAL_HINT
 
 
 def _name_untaxed_bases(block: list[Entry]) -> None:
@@ -152,7 +153,7 @@ def _name_totals(block: list[Entry], figures: list[Entry], unit: Decimal) -> Non
     for billed, total in combinations(free, 2):
         is_included = rate and abs(tax_on(total.value, rate, is_included=True) - tax) <= unit
         if (is_included and billed.value == total.value) or total.value - billed.value in (tax, tax - withheld):
-            total.hint = total.hint if total.hint.is_sure else _TOTAL
+            total.hint = total.hint if total.hint.is_sure else TOTAL_HINT
             if not billed.hint.is_sure and _sums_up_a_list(billed, figures, block):
                 billed.hint = _SUBTOTAL
             _name_a_paid_balance(block[: block.index(billed)], billed)
@@ -202,7 +203,7 @@ def _name_totals_after_a_subtotal(figures: list[Entry]) -> None:
     totals = [row for row in totals if row.hint.kind is Kind.NONE and not row.is_billed and not is_charge(row.label)]
     if totals and sum(row.value for row in unknown if row not in totals) == net:
         for row in totals:
-            row.hint = _TOTAL
+            row.hint = TOTAL_HINT
 
 
 def _sums_up_a_list(billed: Entry, figures: list[Entry], block: list[Entry]) -> bool:

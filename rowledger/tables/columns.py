@@ -94,6 +94,7 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
     names = sheet.names or ("",) * sheet.width
     rows = [row.cells for row in sheet.rows if any(cell.number is not None for cell in row.cells)]
     columns = Columns(names, tuple(_kind(name, [row[i] for row in rows[:_SAMPLE]]) for i, name in enumerate(names)))
+    _name_a_rate(columns, rows, unit)
     labels = [
         {hint.kind for c in row if c.text and c.number is None and (hint := hint_of(c.text)).is_sure} for row in rows
     ]
@@ -115,6 +116,8 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
     if billed:
         columns.amount, columns.addends = billed[-1], dict.fromkeys(billed[:-1], 1)
         _find_factors(columns, product, sample, unit)
+        if sample and not columns.addends:
+            _find_parts(columns, sample, candidates)
     elif candidates and "account" not in columns.kinds[:1]:
         ranked = list(candidates)
         if len(ranked) > 1:
@@ -122,6 +125,7 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
         columns.amount = ranked[0]
         sample = [row for row in sample if row[ranked[0]].number is not None] or sample
         _find_tax_columns(columns, sample, candidates, unit)
+        _drop_a_false_tax(columns, body, [row for row, kinds in zip(rows, labels, strict=True) if kinds == {Kind.TAX}])
         runs = (tuple(candidates[-size:]) for size in range(2, len(candidates) + 1))
         columns.other_amounts = (*((i,) for i in ranked[:3] if i != columns.amount), *runs)
         _find_factors(columns, product, sample, unit)
@@ -145,6 +149,17 @@ def _kind(name: str, cells: list[Cell]) -> str:
     ):
         return "price" if kind == "unit" else ""
     return kind
+
+
+def _name_a_rate(columns: Columns, rows: list[Cells], unit: Decimal) -> None:
+    """Under "Rate" stands no price, if it is the percentage that takes another column to the tax."""
+    rate, tax = _named(columns, "price"), _named(columns, "tax")
+    if rate is None or tax is None or not {"quantity", "rate", "item"}.isdisjoint(columns.kinds):
+        return
+    taxed = [row for row in rows[:_SAMPLE] if row[rate].number and row[tax].number]
+    for net in (i for i, kind in enumerate(columns.kinds) if taxed and kind == "amount"):
+        if _share(taxed, (net, rate, tax), lambda base, pct, own: abs(tax_on(base, pct) - own) <= unit) == 1:
+            columns.kinds = (*columns.kinds[:rate], "rate", *columns.kinds[rate + 1 :])
 
 
 def _is_numeric(rows: list[Cells], column: int, notation: Notation) -> bool:
@@ -274,7 +289,7 @@ def _sum_is_printed(values: list[Decimal], printed: set[Decimal]) -> bool:
         return True
     for last in reversed(values[2:][-5:]):
         total -= last
-        if total == last:
+        if total == last != 0:
             return True
     return False
 
@@ -348,6 +363,16 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
         is_tax = _has_round_rates(rows, columns.amount, columns.tax, unit)
         if not is_tax and 0 < len(values) <= 3 and all(0 <= value <= HIGHEST_RATE_PCT for value in values):
             columns.rate, columns.tax = columns.tax, None
+
+
+def _drop_a_false_tax(columns: Columns, rows: list[Cells], taxes: list[Cells]) -> None:
+    """A steady percentage in an unknown name is a surcharge, if quite another tax stands under the rows' totals."""
+    if columns.tax is None or columns.gross is None or columns.kinds[columns.tax] == "tax":
+        return
+    figures = _values([row for row in taxes if sum(cell.number is not None for cell in row) == 1], columns.gross)
+    own = sum(_values(rows, columns.tax), Decimal(0))
+    if any(figures) and all(6 * abs(tax - own) > abs(own) for tax in (*figures, sum(figures))):
+        columns.amount, columns.tax, columns.gross = columns.gross, None, None
 
 
 def _adds_tax(net: Decimal, tax: Decimal, gross: Decimal) -> bool:

@@ -70,6 +70,29 @@ def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
     stated = _stated(entries, stated_total)
     if len(parts) < 2 or _sum(_items(parts)) in stated:
         return
+    items = _items(parts)
+    _set_aside(parts, stated)
+    _keep_what_adds_to_the_detail(entries, items)
+
+
+def _keep_what_adds_to_the_detail(entries: list[Entry], rows: list[Entry]) -> None:
+    """A cover may open with the detail's sum, and go on to its total by fees and discounts of its own."""
+    billed = [row for row in rows if row.role is Role.ITEM]
+    aside = [row for row in rows if row.role is Role.OTHER]
+    sums = [entry for entry in entries if entry.role in (Role.SUBTOTAL, Role.TOTAL)] if aside and billed else []
+    for opening in (entry for entry in sums if entry.sign and not entry.covers):
+        own = [row for row in aside if row.columns is opening.columns and row.position > opening.position]
+        # The detail may have lost a row.
+        if own and 0 <= 10 * (opening.value - _sum(billed)) < opening.value:
+            totals = (e for e in sums if opening.position in e.covers and own[-1].position in e.covers and not e.gap)
+            if any(totals) and {row.value for row in own}.isdisjoint(row.value for row in billed if row.value < 0):
+                opening.role, opening.is_cover = Role.SUMMARY, True
+                for row in own:
+                    row.role = Role.ITEM
+                return
+
+
+def _set_aside(parts: list[_Part], stated: set[Decimal]) -> None:
     billed: set[_Part] = set()
     covers: set[_Part] = set()
     for part in dict.fromkeys([*parts[:_MOST_COVERS], *parts[-2:]]):

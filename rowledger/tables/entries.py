@@ -217,7 +217,7 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
     is_bracketed = columns.amount is not None and entry.cells[columns.amount].text.startswith("(")
     if is_bracketed and entry.label.startswith("(") and "INCLUDED" in entry.hint.groups and entry.amount:
         entry.amount = abs(entry.amount)  # The whole row is in brackets, which are then no minus.
-    if _read_side_by_side(entry) or _read_labelled_figures(entry, notation):
+    if _read_side_by_side(entry) or _read_pairs(entry) or _read_labelled_figures(entry, notation):
         return entry
     if entry.hint.is_sure or entry.amount is None or not entry.label:
         _read_totals_row(entry, notation)
@@ -239,7 +239,8 @@ def find_carries(entries: list[Entry]) -> None:
         is_break = foot.key.table_idx != head.key.table_idx and foot.columns is head.columns
         if is_break and count > 2 and foot.value == head.value > largest and _may_carry(foot) and _may_carry(head):
             foot.hint = head.hint = Hint(Kind.CARRY, is_sure=True, groups=frozenset({"CARRY"}))
-        largest, count = max(largest, foot.value), count + 1
+        # A cover's total is larger than what the list after it carries over.
+        largest, count = (max(largest, foot.value), count + 1) if foot.columns is head.columns else (Decimal(0), 0)
 
 
 def _may_carry(entry: Entry) -> bool:
@@ -321,8 +322,13 @@ def _read_totals_row(entry: Entry, notation: Notation) -> None:
         if amount is not None and hint.is_sure and not parts[2].isdigit():
             entry.amount, entry.hint = amount, hint
         return
-    if not entry.label and entry.rate_pct is not None and not entry.columns.describing:
+    columns = entry.columns
+    # A breakdown by rate may give each rate a short code.
+    is_bare = all(columns.kinds[i] == "code" and len(entry.cells[i].text) == 1 for i in columns.describing)
+    if not entry.label and entry.rate_pct is not None and is_bare:
         entry.hint = Hint(Kind.BASE, is_sure=True)
+    if "PAYABLE" in entry.hint.groups and entry.hint.kind is Kind.TOTAL and numbers == [entry.tax]:
+        entry.tax = None
     if not entry.hint.is_sure or not numbers:
         return
     if entry.hint.kind in (Kind.TAX, Kind.BASE) and (pair := find_base_and_tax(entry, notation.unit)):
@@ -369,9 +375,28 @@ def _read_labelled_figures(entry: Entry, notation: Notation) -> bool:
             entry.role, entry.amount, entry.tax, entry.stated_sums = Role.SUMMARY, sums[-1], tax, sums
     elif bare and sums and hint_of(bare[-1]).kind is Kind.TAX:
         entry.label, entry.hint = bare[-1], hint_of(bare[-1])
-    elif not bare and is_sum and 0 < tax <= tax_on(entry.amount, HIGHEST_RATE_PCT, is_included=True):
+    elif (
+        all(hint_of(text).kind is Kind.TOTAL for text in bare)
+        and is_sum
+        and 0 < tax <= tax_on(entry.amount, HIGHEST_RATE_PCT, is_included=True)
+    ):
         entry.hint, entry.tax = Hint(Kind.TOTAL, is_sure=True, groups=frozenset({"SUM", "INCLUDED"})), tax
     return entry.role is Role.SUMMARY
+
+
+def _read_pairs(entry: Entry) -> bool:
+    """Read a row such as "Tax | 80 | Total | 880", in which each figure follows its label."""
+    if len(entry.filled) not in (4, 6) or "TAX" not in hint_of(entry.label).groups:
+        return False
+    cells = [cell for cell in entry.cells if cell.text]
+    pairs = [(hint_of(label.text), cell.number) for label, cell in zip(cells[::2], cells[1::2], strict=True)]
+    known = [(hint.kind, number) for hint, number in pairs if hint.is_sure and number is not None]
+    if len(known) < len(pairs) or [kind for kind, _ in known[-2:]] != [Kind.TAX, Kind.TOTAL]:
+        return False
+    entry.role, entry.tax, entry.amount = Role.SUMMARY, known[-2][1], known[-1][1]
+    entry.stated_sums = (entry.value - known[-2][1], entry.value)
+    entry.gross = entry.quantity = entry.unit_price = None
+    return True
 
 
 def _read_side_by_side(entry: Entry) -> bool:
@@ -413,9 +438,16 @@ def _read_sum_across(entry: Entry, figures: list[tuple[Hint, Decimal | None]]) -
     """Whatever they are called, figures that come to the last one together with the tax are the totals."""
     numbers = [number for _, number in figures if number is not None]
     taxes = [number for hint, number in figures[:-1] if number and hint.is_sure and hint.kind is Kind.TAX]
-    if not taxes or len(numbers) < max(3, len(figures)) or sum(numbers[:-1]) != numbers[-1]:
+    if not taxes or len(numbers) < max(3, len(figures)):
         return False
-    entry.tax, total = sum(taxes, Decimal(0)), numbers[-1]
-    entry.role, entry.amount, entry.stated_sums = Role.SUMMARY, total, (total - entry.tax, total)
+    # The last bill and its payment may stand first. What they leave unpaid is no part of this invoice.
+    first = next(at for at, (hint, _) in enumerate(figures) if hint.kind not in (Kind.BALANCE, Kind.CARRY))
+    earlier = numbers[:first] or [Decimal(0)]
+    unpaid = (0, sum(earlier), earlier[0] - sum(map(abs, earlier[1:])), earlier[-1])
+    total = sum(numbers[first:-1], Decimal(0))
+    if numbers[-1] - total not in unpaid or total == sum(taxes):
+        return False
+    entry.tax = sum(taxes, Decimal(0))
+    entry.role, entry.amount, entry.stated_sums = Role.SUMMARY, numbers[-1], (total - entry.tax, total)
     entry.gross = entry.quantity = entry.unit_price = None
     return True

@@ -6,6 +6,7 @@ from rowledger.tables.hints import column_kind
 from rowledger.tables.sheets import Printed, Sheet, Sheets
 
 _SLIP_ROWS = 4
+_SLIP_COLUMNS = 4
 _FEW_ROWS = 6
 _SAMPLE = 16
 
@@ -15,14 +16,37 @@ def without_a_slip(table: Table) -> Table:
     header, rows = table.header or ("",), table.rows
     last = max(map(len, (header, *rows))) - 1
     long = [row for row in (header, *rows) if len(row) > last and row[last].strip()]
-    if len(long) != 1 or long[0] is header or not any(header) or len(rows) < _SLIP_ROWS:
+    if len(rows) < _SLIP_ROWS or not long or long[0] is header:
         return table
+    if len(long) > 1 or not any(header):
+        return _without_slips(table, long, last)
     usual = [i for i in range(last) if 2 * sum(i < len(row) and bool(row[i]) for row in rows) > len(rows)]
     gaps = [i for i in usual if not long[0][i]]
     if len(gaps) != 1:
         return table
     mended = tuple(row[: gaps[0]] + row[gaps[0] + 1 :] if row is long[0] else row[:last] for row in rows)
     return table.model_copy(update={"header": header[:last], "rows": mended})
+
+
+def _without_slips(table: Table, long: list[tuple[str, ...]], last: int) -> Table:
+    """Several rows have slipped if each, less an empty cell, has its words and figures where a sound row has."""
+    names = table.header or table.rows[0]
+    is_named = sum(kind == "words" for kind in _shape(names, last)) >= _SLIP_COLUMNS and names is not long[0]
+    if not is_named or len(names) < last or not names[last - 1] or 2 * len(long) > len(table.rows):
+        return table
+    shapes = {_shape(row, last) for row in table.rows if row not in long}
+    mended = {}
+    for row in long:
+        tries = (row[:gap] + row[gap + 1 :] for gap in range(last - 1) if not row[gap])
+        if not (fitting := next((each for each in tries if _shape(each, last) in shapes), None)):
+            return table
+        mended[row] = fitting
+    rows = tuple(mended.get(row, row[:last]) for row in table.rows)
+    return table.model_copy(update={"header": table.header and table.header[:last], "rows": rows})
+
+
+def _shape(row: tuple[str, ...], width: int) -> tuple[str, ...]:
+    return tuple(text and ("words" if any(map(str.isalpha, text)) else "figure") for text in row[:width])
 
 
 def part_fused_columns(found: Sheets, notation: Notation) -> None:

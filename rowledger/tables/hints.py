@@ -61,6 +61,7 @@ class Hint(NamedTuple):
 
 
 NO_HINT = Hint()
+TOTAL_HINT = Hint(Kind.TOTAL, is_sure=True, groups=frozenset({"PAYABLE"}))
 
 
 @lru_cache(maxsize=1 << 14)

@@ -26,6 +26,7 @@ from rowledger.tables.figures import Sight
 from rowledger.tables.grid import part_fused_columns, without_a_slip
 from rowledger.tables.hints import NO_HINT, is_carriage, is_charge, letters, names_credit_note
 from rowledger.tables.invoice_total import settle_totals
+from rowledger.tables.lists import Cover, itemised_covers, set_aside
 from rowledger.tables.rates import assign_rates
 from rowledger.tables.rows import Reading, Role, Row
 from rowledger.tables.search import Clues, mark_sums
@@ -46,6 +47,7 @@ EARLIER_INVOICES = 2
 """How many of the vendor's invoices before this one are worth asking."""
 _FOOT_ROWS = 4
 _MOST_MENDS = 2
+_MOST_FINER = 2
 _MOST_OTHER_AMOUNTS = 5
 _SUM_AND_ITEM = {Role.SUBTOTAL, Role.ITEM}
 _PLAIN_SIGNS = frozenset({"JPY", "USD", "EUR", "GBP"})
@@ -57,6 +59,10 @@ class Retry(NamedTuple):
     strays: Strays
     billed: tuple[int, ...] = ()
     """The columns of the largest table that hold its amounts."""
+    cover: Cover | None = None
+
+    def with_strays(self, strays: Strays) -> "Retry":
+        return self._replace(strays={**self.strays, **strays})
 
 
 class Understanding(NamedTuple):
@@ -116,7 +122,7 @@ def _with_a_booked_deduction(invoice: Invoice, reading: Reading, retry: Retry, b
     rows = [row for row in reading.rows if row.role is Role.SUMMARY and row.amount == gap] if booked and gap < 0 else []
     if len(rows) != 1 or _is_of_a_document(invoice):
         return reading
-    again = understand(invoice, None, retry=Retry({**retry.strays, rows[0].key: gap}, retry.billed)).reading
+    again = understand(invoice, None, retry=retry.with_strays({rows[0].key: gap})).reading
     return again if _adds_up(again) and _item_sum(again) == _item_sum(reading) + gap else reading
 
 
@@ -131,7 +137,7 @@ def _as_booked(invoice: Invoice, found: Understanding, known: Retry, booked: Dec
         repeats = dict.fromkeys(second.key for _, second in second_prints(found.entries))
         piece = hidden_amount(found.entries, booked - (reading.total or _item_sum(reading)), found.notation)
         for trial in filter(None, (damaged_amounts(found.entries, found.notation), repeats, piece)):
-            again = understand(invoice, None, booked, retry=Retry({**known.strays, **trial}, known.billed)).reading
+            again = understand(invoice, None, booked, retry=known.with_strays(trial)).reading
             if not again.missing and booked in (again.total, _item_sum(again)):
                 return again
     return reading
@@ -140,7 +146,7 @@ def _as_booked(invoice: Invoice, found: Understanding, known: Retry, booked: Dec
 def _without_false_sums(found: Understanding, known: Retry) -> Retry | None:
     """No row is the sum of its own repeat, though that reading adds up too: the first print is the item."""
     twins = [second.key for first, second in second_prints(found.entries) if {first.role, second.role} == _SUM_AND_ITEM]
-    return Retry({**known.strays, **dict.fromkeys(twins)}, known.billed) if twins else None
+    return known.with_strays(dict.fromkeys(twins)) if twins else None
 
 
 @lru_cache(maxsize=EARLIER_INVOICES + 2)
@@ -148,6 +154,8 @@ def _read_alone(invoice: Invoice) -> _Alone:
     """A vendor's invoices are read in turn, so those that the next one asks are still here."""
     first = understand(invoice, None)
     reading, retry = _best_reading(invoice, first)
+    if not _is_of_a_document(invoice):
+        reading, retry = _finer_reading(invoice, first, reading) or (reading, retry)
     columns = next((entry.columns for entry in first.entries if entry.columns.is_largest), Columns((), ()))
     own = {*columns.addends, columns.amount} if all(sign > 0 for sign in columns.addends.values()) else set()
     billed = retry.billed or tuple(sorted(i for i in own if i is not None))
@@ -184,11 +192,27 @@ def _best_reading(invoice: Invoice, first: Understanding) -> tuple[Reading, Retr
     return best
 
 
+def _finer_reading(invoice: Invoice, found: Understanding, coarse: Reading) -> tuple[Reading, Retry] | None:
+    """A cover always adds up. The list that it sums up is billed all the same, even if that has lost a row."""
+    for gap, billed, cover in itemised_covers(found.entries, found.notation)[:_MOST_FINER]:
+        known = Retry({}, billed, cover)
+        second = understand(invoice, None, retry=known)
+        again, retry = _mended(invoice, second, known, _MOST_MENDS)
+        if coarse.total is None:
+            is_better = _adds_up(again) and _is_printed(second)
+        else:
+            is_finer = _amount_count(again) > _amount_count(coarse) or abs(again.missing) < abs(coarse.missing)
+            is_better = is_finer and again.total == coarse.total and abs(again.missing) <= gap + abs(coarse.missing)
+        if is_better:
+            return again, retry
+    return None
+
+
 def _mended(invoice: Invoice, first: Understanding, known: Retry, mends: int) -> tuple[Reading, Retry]:
     """The first other reading that comes nearer to the total. One fault may hide the next."""
     entries, reading, notation = first
     for trial in filter(None, gap_fillers(entries, reading.missing, notation) if reading.missing and mends else ()):
-        retry = Retry({**known.strays, **trial}, known.billed)
+        retry = known.with_strays(trial)
         second = understand(invoice, None, retry=retry)
         is_nearer = abs(second.reading.missing) < abs(reading.missing)
         again, retry = _mended(invoice, second, retry, (mends - 1) * is_nearer)
@@ -219,6 +243,10 @@ def _item_count(reading: Reading) -> int:
     return sum(row.role is Role.ITEM for row in reading.rows)
 
 
+def _amount_count(reading: Reading) -> int:
+    return sum(row.role is Role.ITEM and bool(row.amount) for row in reading.rows)
+
+
 def _is_far_off(reading: Reading) -> bool:
     """Whether the items miss the total by more than a few lost rows would."""
     return reading.total is not None and 5 * abs(reading.missing) > abs(reading.total) > 0
@@ -242,7 +270,7 @@ def understand(
     precedents: Mapping[str, bool] | None = None,
     retry: Retry | None = None,
 ) -> Understanding:
-    strays, billed = retry or ({}, ())
+    strays, billed, cover = retry or Retry({})
     is_native = not sight and not _is_of_a_document(invoice)
     notation = find_notation(invoice.tables, *_money_of(invoice.currency))._replace(is_native=is_native)
     entries = _read_entries(invoice, notation, billed)
@@ -254,6 +282,8 @@ def understand(
         if entry.key in strays:
             entry.amount, entry.hint, entry.is_billed = strays[entry.key], NO_HINT, True
             entry.role = Role.ITEM if entry.amount else Role.OTHER
+    if cover:
+        set_aside(cover, entries)
     name_by_arithmetic(entries, notation.unit)
     ancestors = apply_tree(entries, invoice.tree)
     sums = frozenset(filter(None, (invoice.total, booked)))

@@ -86,6 +86,7 @@ def gap_fillers(entries: Sequence[Entry], missing: Decimal, notation: Notation) 
     yield damaged if damaged != fitting else {}
     yield _surplus_item(entries, missing)
     yield _surplus_table(entries, missing)
+    yield _outsized_figure(entries, missing)
     yield _table_left_out(entries, missing)
     yield _converted(entries, missing, notation.unit)
     yield _progress(entries)
@@ -232,6 +233,14 @@ def _surplus_item(entries: Sequence[Entry], missing: Decimal) -> Strays:
     is_paid = any(each.hint.kind is Kind.BALANCE for each in entries[max(entry.position - 1, 0) : entry.position + 1])
     is_apart = entry is items[0] and not any(entry.columns.kinds[i] == "item" for i in entry.filled)
     return {entry.key: None} if is_paid or is_apart else {}
+
+
+def _outsized_figure(entries: Sequence[Entry], missing: Decimal) -> Strays:
+    """A figure in a table of its own that dwarfs the whole bill, as a company's number does."""
+    items = [entry for entry in entries if entry.role is Role.ITEM]
+    total = sum(item.value for item in items) + missing
+    alone = (item for item in items if item.columns.has_one_row and not item.is_priced)
+    return {item.key: None for item in alone if item.value > 10 * total > 0}
 
 
 def _surplus_table(entries: Sequence[Entry], missing: Decimal) -> Strays:

@@ -22,7 +22,8 @@ GRAND_TOTAL = _words("""
     ko: 총액 청구금액 청구액
 """)
 TO_PAY = _words("""
-    en: to_pay  de: zahlbetrag zu_zahlen  fr: a_payer  it: da_pagare  nl: te_betalen te_voldoen  es: a_pagar
+    en: to_pay please_remit  de: zahlbetrag zu_zahlen  fr: a_payer solde_du  it: da_pagare  nl: te_betalen te_voldoen
+    es: a_pagar  pt: importancia_recebida
     sv: att_betala  no: a_betale  da: at_betale til_betaling  fi: maksettava  pl: do_zapłaty
     ja: 支払額 支払金額 振込額 振込金額 振替額 振替金額 口座振替額 引落額 引落金額 納入額
     ko: 실지급액 지급액 납부금액
@@ -59,7 +60,8 @@ EXCLUDED = _words("""
 """)
 WITHHOLDING = _words("""
     en: withholding withheld wht tds cis_deduction  de: quellensteuer bauabzugsteuer  fr: retenue  it: ritenuta
-    es: retencion irpf ret retenido isr  pt: retencao  ja: 源泉 源泉徴収 源泉所得税 源泉税 所得税 復興特別所得税
+    es: retencion irpf ret retenido isr  pt: retencao retencao_na_fonte irs
+    ja: 源泉 源泉徴収 源泉所得税 源泉税 所得税 復興特別所得税
     ko: 소득세 지방소득세 원천세 원천징수
 """)
 ROUNDING = _words("""

@@ -206,3 +206,53 @@ def test_a_row_lost_before_a_page_break_leaves_the_carried_sum_a_carry(read):
 def test_a_list_that_lost_a_row_is_kept_under_a_subtotal_in_unknown_words(read):
     reading = read("^品名|金額\n砥石|4,300\n鉋|12,800\n鑿|6,150\n\nお品代|25,370\n消費税 10%|2,537\n合計|27,907")
     assert ([row.amount for row in items(reading)], reading.missing) == ([4300, 12800, 6150], 2120)
+
+
+def test_a_list_that_lost_a_row_is_billed_in_place_of_its_cover(read):
+    reading = read(
+        """
+        ^部署|取引高
+        製造|36170
+        物流|35040
+        税込総額|78331
+
+        ^品目|納入先|売上額
+        軍手|製造|12340
+        ウエス|製造|8720
+        切削油|製造|15110
+        頁計||36170
+
+        ^品目|納入先|売上額
+        テープ|物流|9930
+        緩衝材|物流|7480
+        ラベル|物流|11260
+        本体価格計||71210
+        総合計||78331
+
+        ^税率区分|対価の額|税額
+        10%対象|71210|7121
+        """,
+        "JPY",
+    )
+    assert [row.amount for row in items(reading)] == [12340, 8720, 15110, 9930, 7480, 11260]
+    assert (reading.total, reading.missing) == (78331, 6370)
+
+
+def test_a_company_number_is_no_item_where_a_row_is_lost(read):
+    reading = read(
+        """
+        T-2207|12/03/2026|83 914 571 673
+
+        ^Job|Site|Charge
+        Mowing|Hall|$48.15
+        Hedges|Depot|$72.60
+        Weeding|Yard|$35.90
+
+        Subtotal|$198.00
+        GST 10%|$19.80
+        Amount due|$217.80
+        """,
+        "AUD",
+    )
+    assert [row.amount for row in items(reading)] == [Decimal("48.15"), Decimal("72.60"), Decimal("35.90")]
+    assert reading.missing == Decimal("41.35")
