@@ -14,6 +14,7 @@ from rowledger.core.records import RowKey
 from rowledger.documents import Document
 from rowledger.evaluation.causes import IN_DOUBT, Cause, cause_of, unlisted_key
 from rowledger.matching.figures import Figures
+from rowledger.matching.unread import unread_rows
 from rowledger.matching.verdict import REVIEW
 from rowledger.results import Labelled, LineResult, Link, Reason, Share, Status
 from rowledger.tables.rows import Role, Row
@@ -62,6 +63,8 @@ class Tally:
     """What the rows of `Cause.UNLISTED` name, such as `a phone number`."""
     cut_rows: int = 0
     """Those that must have a second link, which no answer gives them."""
+    unread_rows: int = 0
+    """Those of a finer list than the items, which are the true ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +112,8 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
             if cause in _LISTS_HELP:
                 doubted |= keys if _rows(line) else {row.key for row in free}
     firmness = dict.fromkeys(placed, 1.0) | _firmness(result, placed)
+    if unread := unread_rows(document):
+        open_rows[Cause.NO_ROWS] += unread
     key = ""
     if len({line.section_name for at, line in enumerate(document.lines) if is_open[at]}) > 1:
         key, count = unlisted_key([row for row in items if row.key in doubted], mentions)
@@ -134,6 +139,7 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
         open_rows={cause: count for cause, count in open_rows.items() if count > 0},
         key=key,
         cut_rows=cut_rows,
+        unread_rows=unread,
     )
 
 
@@ -153,6 +159,7 @@ def estimate(tallies: Sequence[Tally]) -> Iterator[Estimate]:
             hidden = min(hidden, max(each.free_rows, 1) * each.bare_lines)
         unsure = each.loose_rows * links_per_row + hidden
         expected = each.placed_links + max(unsure, each.loose_rows + each.free_rows + each.cut_rows) + each.other_links
+        expected = max(expected, each.unread_rows + each.accepted)
         yield Estimate(each, expected, tuple(_losses(each, expected, is_new=len(tallies) < _ENOUGH_INVOICES)))
 
 

@@ -122,6 +122,7 @@ class _Table:
         self._stated = [
             idx for idx, name in enumerate(source.header) if name == getattr(source, f"{kind}_column") != ""
         ]
+        self._columns += _full_names(self._columns)
         self._is_other_kind = not self._stated and bool(source.department_column or source.account_column)
 
     def resolve(self, labels: _Labels, known: Mapping[str, list[Key]]) -> Iterator[tuple[str, Key]]:
@@ -152,7 +153,7 @@ class _Table:
         source = self._source
         back = timedelta() if source.is_literal else _BILLED_BACK
         for at, cells in enumerate(self._columns):
-            is_stated = source.header[at] in source.key_columns
+            is_stated = at < len(source.header) and source.header[at] in source.key_columns
             if at == column or at in self._dates or (source.key_columns and not is_stated):
                 continue
             records = defaultdict(list)
@@ -203,6 +204,14 @@ class _Table:
                 order = date_order(cells) or ""
                 found[at] = [each.get(order) or next(iter(each.values()), None) for each in readings]
         return found
+
+
+def _full_names(columns: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Neighbouring columns of single words that tell the records apart only together, as first name and surname."""
+    single = [all(cell.isalpha() for cell in each) and len(set(each)) < len(each) for each in columns]
+    pairs = (at for at in range(len(columns) - 1) if single[at] and single[at + 1])
+    joined = (tuple(map(" ".join, zip(columns[at], columns[at + 1], strict=True))) for at in pairs)
+    return [each for each in joined if len(set(each)) > 0.9 * len(each)][:1]
 
 
 def _look_up(cell: str, known: Mapping[str, list[Key]], but_not_in: str) -> list[Entry]:

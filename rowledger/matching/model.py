@@ -137,7 +137,7 @@ class Parameters:
     stand_in: float = 0.6
     """That a row is an item, where elsewhere it sums up finer rows, or a note prints a share."""
     misread_role: float = 0.4
-    """That a link is right which gives an item to an account for tax, or an unnamed tax to one for items."""
+    """That a link is right whose row may be misread: its account speaks against it, or a finer list is unread."""
     beside_lost_row: float = 0.97
     """That what seems lost is one row of this line, and not several of others or a misreading."""
     loose_sum: float = 0.9

@@ -8,13 +8,17 @@ from dataclasses import replace
 import pulp
 import pytest
 
+from rowledger.core.mentions import Mentions
 from rowledger.core.records import RowKey, Table
+from rowledger.evaluation.estimate import estimate, tally
 from rowledger.history.coding import Sample
 from rowledger.history.echoes import recurring, without_echoes
 from rowledger.matching import packing
 from rowledger.matching.figures import billed_items
 from rowledger.matching.packing import Choice, best_packing
 from rowledger.matching.verifier import verify
+from rowledger.results import Labelled
+from rowledger.tables.rows import Reading, Role
 from tests.labelling.books import document, labelled, line, rows
 
 TRIANGLE = [Choice(0, 0b011, 2.0), Choice(1, 0b110, 2.0), Choice(2, 0b101, 2.1)]
@@ -388,3 +392,13 @@ def test_a_key_in_another_currency_is_accepted_once_the_vendor_has_shown_one():
     ]
     assert accepted(labelled(bill(*months[0]), *others)) == [[], []]
     assert accepted(labelled(*(bill(*each) for each in months), *others)) == [[0], [0]]
+
+
+def test_a_cover_gets_no_link_where_the_list_behind_it_was_not_read():
+    made = document([("本店", 12_780), *(1_000 + 10 * at for at in range(12))], [12_780])
+    cover, *listed = (replace(row, role=Role.ITEM) for row in made.reading.rows)
+    misread = replace(made, reading=Reading((cover, *(replace(row, role=Role.OTHER, amount=None) for row in listed))))
+    [result] = results = labelled(misread)
+    assert (result.answer, result.links) == ((RowKey(0, 0),), ())
+    [found] = estimate([tally(misread, Labelled(tenant_id="t", document_id="a", lines=results), Mentions([]))])
+    assert (found.expected, max(found.losses, key=lambda each: each.lost).cause) == (12, "no_rows")

@@ -154,3 +154,9 @@ def test_bills_that_were_booked_in_one_sum_cost_a_list_no_trust():
 
     documents = [month(1, [3000] * 6, "XYXYXY"), *map(in_one_sum, range(2, 7)), month(7, [3000] * 6, "XYXYXY")]
     assert teams_of(label_tenant(documents, lists=[ROSTER]).labelled[0]) == "XYXYXY"
+
+
+def test_a_name_in_two_columns_is_one_key():
+    staff = listed("staff.csv", "First|Last|Team\nAnna|Bos|X\nAnna|Vos|Y\nJoost|Bos|Y\nJoost|Vos|X")
+    keys = Directory([staff], ["X", "Y"], "department").keys_of(row("anna.vos@example.com"))
+    assert [entry.label for key in keys if key.text == "Anna Vos" for entry in key.entries] == ["Y"]

@@ -1,0 +1,32 @@
+"""A list that itemises the bill, but whose rows were not taken for items."""
+
+from collections import defaultdict
+from contextlib import suppress
+from decimal import Decimal
+
+from rowledger.core.errors import InputError
+from rowledger.core.money import currency_decimals, parse_amount
+from rowledger.documents import Document
+from rowledger.tables.rows import Role
+
+_LEAST_ROWS = 8
+_REACH = Decimal("0.7"), Decimal("1.3")
+"""Of what the items come to. The list may be net or gross, and may have lost a row."""
+
+
+def unread_rows(document: Document) -> int:
+    """How many rows it has, if they are more than twice the items and a column of them nearly comes to those."""
+    rows, tables = document.reading.rows, document.invoice.tables
+    items = [row for row in rows if row.role is Role.ITEM and row.amount]
+    aside = [row for row in rows if row.role is Role.OTHER or (row.role is Role.ITEM and not row.amount)]
+    least = max(_LEAST_ROWS, 2 * len(items))
+    if len(aside) < least or not tables:
+        return 0
+    decimals, columns = currency_decimals(document.invoice.currency), defaultdict(list)
+    for cells in (tables[row.table_idx].rows[row.row_idx] for row in aside):
+        for at, cell in enumerate(cells):
+            with suppress(InputError):
+                columns[len(cells), at].append(parse_amount(cell, decimals=decimals))
+    billed = abs(sum(row.amount or 0 for row in items) or document.reading.total or 0)
+    fitting = (len(own) for own in columns.values() if _REACH[0] * billed < abs(sum(own)) < _REACH[1] * billed)
+    return max((count for count in fitting if count >= least), default=0)
