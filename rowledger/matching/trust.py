@@ -28,14 +28,14 @@ class Trust:
         self._best, self._verifier, self._tuned = best, best.verifier, best.verifier.parameters
         self.in_way = self._in_way()
         self._is_coarse = unread_rows(self._verifier.document) > 0
-        self._in_all = self._in_rate() * self._in_voucher() * self.in_way
+        self._in_all = self._in_rate() * self._in_voucher() * self._in_prices() * self.in_way
 
     def in_link(self, line: int, row: int) -> float:
         trust, tuned = self._in_all, self._tuned
         trust *= tuned.stand_in if self._may_be_a_sum(row) else 1
         trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
         trust *= tuned.second_print if self._verifier.rows[row].key in self._repeated else 1
-        trust *= tuned.new_way if line in self._in_lucky_keys else 1
+        trust *= tuned.new_way if self._is_in_a_new_key(line) else 1
         is_misread = self._is_against_its_account(line, row) or (row < self._verifier.item_count and self._is_coarse)
         return trust * (tuned.misread_role if is_misread else 1)
 
@@ -50,20 +50,12 @@ class Trust:
         hint = hint_of(own.text)
         return is_form or hint.has_a_word_for_sum or hint.is_sure
 
-    @cached_property
-    def _in_lucky_keys(self) -> set[int]:
-        return set(filter(self._may_be_lucky, range(len(self._verifier.amounts))))
-
-    def _may_be_lucky(self, line: int) -> bool:
-        """Among many rows some key fits by chance: one that is new for the vendor, or any among rows of few prices."""
+    def _is_in_a_new_key(self, line: int) -> bool:
+        """Among many rows some key fits by chance, and this vendor's other invoices have shown none."""
         best = self._best
         found = best.splits.get(best.line_of[line])
-        if found is None or len(found.fractions) <= _FEW_ROWS or not found.by:
-            return False
-        pieces = zip(best.optimum.answer[best.line_of[line]].rows, found.fractions.max(1).tolist(), strict=True)
-        whole = [best.plan.pieces[piece].amount for piece, most in pieces if most == 1]
-        is_new = best.prior.ways.get("key", 0.0) < 0.2 < 0.5 < max(best.prior.ways.values(), default=0.0)
-        return is_new or len(whole) > max(4 * len(set(whole)), _FEW_ROWS)
+        is_cut = found is not None and len(found.fractions) > _FEW_ROWS and bool(found.by)
+        return is_cut and best.prior.ways.get("key", 0.0) < 0.2 < 0.5 < max(best.prior.ways.values(), default=0.0)
 
     @cached_property
     def _repeated(self) -> set[RowKey]:
@@ -131,6 +123,20 @@ class Trust:
         # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
         is_astray = (is_open or is_slight or is_unusual) if gap > 0.01 else gap > 0 and is_open and opened > 1
         return self._tuned.astray if is_astray else 1.0
+
+    def _in_prices(self) -> float:
+        """Rows of a few prices meet their lines in many ways, so sums cannot show that a third of them have moved."""
+        best, count = self._best, self._verifier.item_count
+        if 4 * len({each.amount for each in self._verifier.printed[:count]}) > count:
+            return 1.0
+        expected = best.prior.department
+        moved = {
+            row
+            for line, takes in enumerate(best.takes)
+            for row, take in takes.items()
+            if row < count and not take.by and 10 * expected[row, line] < expected[row].max()
+        }
+        return self._tuned.astray if 3 * len(moved) > count else 1.0
 
     @property
     def _has_a_key(self) -> bool:

@@ -27,6 +27,6 @@ def unread_rows(document: Document) -> int:
         for at, cell in enumerate(cells):
             with suppress(InputError):
                 columns[len(cells), at].append(parse_amount(cell, decimals=decimals))
-    billed = abs(sum(row.amount or 0 for row in items) or document.reading.total or 0)
+    billed = abs(sum((row.amount or 0 for row in items), Decimal(0)) or document.reading.total or Decimal(0))
     fitting = (len(own) for own in columns.values() if _REACH[0] * billed < abs(sum(own)) < _REACH[1] * billed)
     return max((count for count in fitting if count >= least), default=0)

@@ -12,6 +12,7 @@ from rowledger.history.lists import Directory
 from rowledger.labelling import label_tenant
 from rowledger.results import Status
 from rowledger.tables.rows import Reading, Role, Row
+from tests.labelling.books import document, labelled, line
 
 
 def listed(name, text, **settings):
@@ -160,3 +161,17 @@ def test_a_name_in_two_columns_is_one_key():
     staff = listed("staff.csv", "First|Last|Team\nAnna|Bos|X\nAnna|Vos|Y\nJoost|Bos|Y\nJoost|Vos|X")
     keys = Directory([staff], ["X", "Y"], "department").keys_of(row("anna.vos@example.com"))
     assert [entry.label for key in keys if key.text == "Anna Vos" for entry in key.entries] == ["Y"]
+
+
+def test_rows_of_two_prices_do_not_overrule_a_list_for_most_of_them():
+    """The floors come to the lines too, but so do countless other sets."""
+    names = [f"{first} {last}" for first in ("Ada", "Ben", "Cyd", "Dev") for last in PEOPLE]
+    roster = listed("roster.csv", "Name|Team\n" + "\n".join(f"{name}|{'XYZ'[at % 3]}" for at, name in enumerate(names)))
+    cells = [
+        (name, f"Floor {'ABC'[(at > 3) + (at > 11)]}", 180_592 if at % 5 else 64_130) for at, name in enumerate(names)
+    ]
+    floors = zip("XYZ", (cells[:4], cells[4:12], cells[12:]), strict=True)
+    made = document(
+        cells, [line(sum(each[2] for each in own), team) for team, own in floors], header=("Name", "Place", "Amount")
+    )
+    assert not [link for each in labelled(made, lists=[roster]) for link in each.links if link.status == "accepted"]
