@@ -10,7 +10,7 @@ from rowledger.documents import Document
 from rowledger.tables.rows import Role
 
 _LEAST_ROWS = 8
-_REACH = Decimal("0.7"), Decimal("1.3")
+_REACH = Decimal("0.3")
 """Of what the items come to. The list may be net or gross, and may have lost a row."""
 
 
@@ -22,11 +22,12 @@ def unread_rows(document: Document) -> int:
     least = max(_LEAST_ROWS, 2 * len(items))
     if len(aside) < least or not tables:
         return 0
-    decimals, columns = currency_decimals(document.invoice.currency), defaultdict(list)
+    decimals = currency_decimals(document.invoice.currency)
+    columns: dict[tuple[int, int], list[Decimal]] = defaultdict(list)
     for cells in (tables[row.table_idx].rows[row.row_idx] for row in aside):
         for at, cell in enumerate(cells):
             with suppress(InputError):
                 columns[len(cells), at].append(parse_amount(cell, decimals=decimals))
-    billed = abs(sum((row.amount or 0 for row in items), Decimal(0)) or document.reading.total or Decimal(0))
-    fitting = (len(own) for own in columns.values() if _REACH[0] * billed < abs(sum(own)) < _REACH[1] * billed)
-    return max((count for count in fitting if count >= least), default=0)
+    billed = abs(Decimal(sum(row.amount or 0 for row in items) or document.reading.total or 0))
+    sums = [(len(own), abs(sum(own, Decimal(0)))) for own in columns.values() if len(own) >= least]
+    return max((count for count, total in sums if abs(total - billed) < _REACH * billed), default=0)
