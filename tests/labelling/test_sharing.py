@@ -402,3 +402,16 @@ def test_a_total_that_was_taken_for_tax_is_not_shared_among_the_expenses():
     items = [("Fitting", 16_500), ("Optics", 27_500), ("Grinding", 13_200)]
     made = book(items, [("Training", "A", 44_000), ("Training", "B", 13_200)], tax=[("Total", 57_200)], currency="JPY")
     assert accepted(made) == [{"Fitting": None, "Optics": None}, {"Grinding": None}]
+
+
+def test_a_tenth_of_an_expense_does_not_make_its_account_one_for_tax():
+    def flyers(net):
+        lines = [("Ads", shop, net * part // 10) for shop, part in (("North", 6), ("South", 3), ("West", 1))]
+        lines.append(("Input VAT", "", net // 10))
+        return book(
+            [("Flyers", net)], lines, tax=[("VAT 10%", net // 10)], name=str(net), currency="JPY", rate=Decimal(10)
+        )
+
+    assert [list(each) for each in accepted(*map(flyers, (375_000, 464_000, 273_000)))] == [["Flyers"]] * 3 + [
+        ["VAT 10%"]
+    ]
