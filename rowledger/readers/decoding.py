@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
 
+import chardet
+
 from rowledger.core.errors import InputError
 from rowledger.core.limits import MEGABYTE
 from rowledger.core.text import fold
@@ -14,7 +16,6 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp932",
 _ASCII_LINE = re.compile(rb"(?m)^[\t\r -~]*\n")
 _HALF_WIDTH_KANA = re.compile(rb"(?s)(?=.*([\xa6-\xdf])(?!\1)[\xa6-\xdf]{2})[\x01-\x7f\xa1-\xdf]*")
 """chardet knows Japanese by its two-byte characters, and so takes text with none of them for Western."""
-_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _SAMPLE_BYTES = 4 * MEGABYTE
 
 
@@ -22,10 +23,6 @@ def encoding_of(stream: BinaryIO) -> str:
     """The encoding of a text file, judged by those lines of its first megabytes that are not plain ASCII."""
     stream.seek(0)
     sample = _ASCII_LINE.sub(b"", stream.read(_SAMPLE_BYTES))
-    if _is_plain_utf8(sample):
-        return "utf-8"
-    import chardet  # Slow to load.
-
     encoding = chardet.detect(
         sample,
         max_bytes=_SAMPLE_BYTES,
@@ -38,14 +35,6 @@ def encoding_of(stream: BinaryIO) -> str:
             "not text in UTF-8, UTF-16, cp932, EUC-JP or cp1252; name its encoding in the setting `encoding`"
         )
     return encoding
-
-
-def _is_plain_utf8(sample: bytes) -> bool:
-    try:
-        sample.decode()
-    except UnicodeDecodeError:
-        return False
-    return not _CONTROL.search(sample)
 
 
 class _Cursor(io.RawIOBase):
