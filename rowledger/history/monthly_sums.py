@@ -5,6 +5,7 @@ the same persons every month. One month allows thousands of such sums; six month
 alike, and there each department of a single invoice is a tally of its own.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -185,7 +186,7 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
 
 def _worth_of_counts(counts: Ints, shares: Floats) -> Floats:
     """For each label with this share of the rows: the entropy of how many it has of each price."""
-    return np.asarray(0.5 * np.log1p(2 * np.pi * np.e * counts[:, None] * shares * (1 - shares)).sum(0))
+    return np.asarray(0.5 * np.log1p(2 * math.pi * math.e * counts[:, None] * shares * (1 - shares)).sum(0))
 
 
 def _contradicts(shares: Floats, learned: Floats) -> bool:
