@@ -28,7 +28,9 @@ class Trust:
         self._best, self._verifier, self._tuned = best, best.verifier, best.verifier.parameters
         self.in_way = self._in_way()
         self._is_coarse = unread_rows(self._verifier.document) > 0
-        self._in_all = self._in_rate() * self._in_voucher() * self._in_prices() * self.in_way
+        self._in_all = self._in_rate() * self._in_voucher() * self.in_way
+        self.most = self._in_prices()
+        """A limit, not a factor: links that are in doubt already allow for those other ways."""
 
     def in_link(self, line: int, row: int) -> float:
         trust, tuned = self._in_all, self._tuned

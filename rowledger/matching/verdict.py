@@ -43,7 +43,7 @@ class Verdict:
                 sureness = sum(
                     weight * each.sureness for weight, each in same if each and bool(each.by) == bool(take.by)
                 )
-                sureness *= self.plan_sureness * self.trust.in_link(line, row)
+                sureness = min(sureness * self.plan_sureness * self.trust.in_link(line, row), self.trust.most)
                 self.takes[line][row] = Take(take.amount, round(sureness, 4), take.by, take.factor)
         self._doubt_long_lines()
         if tax:
