@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from decimal import Decimal
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from rowledger.core.errors import InputError
@@ -74,7 +74,12 @@ class Notation(NamedTuple):
     @property
     def unit(self) -> Decimal:
         """The currency's smallest coin."""
-        return Decimal(1).scaleb(-self.decimals)
+        return _unit(self.decimals)
+
+
+@cache
+def _unit(decimals: int) -> Decimal:
+    return Decimal(1).scaleb(-decimals)
 
 
 def find_notation(tables: tuple[Table, ...], decimals: int, symbol: str = "") -> Notation:
@@ -120,8 +125,10 @@ def read_cell(raw: str, notation: Notation) -> Cell:
 def read_row(row: tuple[str, ...], notation: Notation) -> Cells:
     """Where several cells have two or three lines alike, two or three rows were fused, and no line runs on."""
     cells = tuple([read_cell(text, notation) if text else BLANK for text in row])
+    if "\n" not in "".join(row):
+        return cells
     breaks = [text.strip().count("\n") for text in row]
-    if not any(breaks) or not 0 < (most := max(breaks)) < _MOST_FUSED or breaks.count(most) < 2:
+    if not 0 < (most := max(breaks)) < _MOST_FUSED or breaks.count(most) < 2:
         return cells
     return tuple(
         _fused(cell, raw, notation) if own == most else cell for cell, raw, own in zip(cells, row, breaks, strict=True)

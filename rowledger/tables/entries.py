@@ -402,11 +402,13 @@ def _read_pairs(entry: Entry) -> bool:
 def _read_side_by_side(entry: Entry) -> bool:
     """Read a row under names such as "Previous balance | Subtotal | Tax | Total"."""
     columns = entry.columns
+    if columns.quantity is not None and columns.kinds[columns.quantity]:
+        return False
     # The month that is billed may stand among them.
     named = zip(columns.names, columns.kinds, entry.cells, strict=True)
     cells = [(name, cell) for name, kind, cell in named if cell.text and kind != "date" and not _DATE.match(cell.text)]
     label = " ".join(cell.text for _, cell in cells if cell.text in entry.label)
-    if (columns.quantity is not None and columns.kinds[columns.quantity]) or letters(label) or "%" in label:
+    if letters(label) or "%" in label:
         return False
     figures = [(hint_of(name), cell.number) for name, cell in cells]
     known = [(hint.kind, number) for hint, number in figures if hint.is_sure and number is not None]

@@ -13,6 +13,9 @@ _LONGEST_LABEL = 120
 _NOTED_TAX = re.compile(r"(?:消費税等?(?:相当)?額?|(?:\w+ ){0,3}sales tax) ?(?:\([^(]*\))?", re.IGNORECASE)
 """Such as 消費税等相当額(合算分) and NY State Sales Tax, whose other words say only which tax it is."""
 _NOTED = re.compile(r"([^(]+?) ?(?:\(| - |, ).*")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_NO_LETTERS = re.compile(r"[\W\d_]+")
+_PADDING = re.compile(f" (?<=[{_CJK}] )(?=[{_CJK}])")
 _SUM_GROUPS = frozenset({"SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS"})
 
 
@@ -67,9 +70,11 @@ TOTAL_HINT = Hint(Kind.TOTAL, is_sure=True, groups=frozenset({"PAYABLE"}))
 @lru_cache(maxsize=1 << 14)
 def letters(text: str) -> str:
     """Only the words: lower case, without accents, and without the spaces that pad Japanese."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text[:_LONGEST_LABEL].casefold()))
-    words = re.sub(r"[\W\d_]+", " ", unicodedata.normalize("NFC", bare)).strip()
-    return re.sub(f"(?<=[{_CJK}]) (?=[{_CJK}])", "", words)
+    text = text[:_LONGEST_LABEL].casefold()
+    if text.isascii():
+        return _NO_LETTERS.sub(" ", text).strip()
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", text))
+    return _PADDING.sub("", _NO_LETTERS.sub(" ", unicodedata.normalize("NFC", bare)).strip())
 
 
 @lru_cache(maxsize=1 << 14)
@@ -84,7 +89,7 @@ def hint_of(label: str) -> Hint:
     found = [group_of[token] for token in tokens.findall(words)]
     groups = frozenset(found)
     kind = _kind(found, has_rate="%" in label)
-    is_sure = not tokens.sub("", words).strip()
+    is_sure = not (tokens.sub("", words) if found else words).strip()
     if kind in SUMS and not is_sure:
         # No product is called a subtotal, whatever else the label says.
         is_sure = "SUBTOTAL" in groups or bool(re.search(r"(合計|\s計)\W*(\d+\D{1,3})?$", label))

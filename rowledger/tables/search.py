@@ -98,6 +98,7 @@ def mark_sums(entries: Sequence[Entry], clues: Clues) -> None:
         verdicts = max(again, verdicts, key=lambda found: sum(v.is_exact and v.row.entry.hint.is_sure for v in found))
     for row in rows:
         row.entry.sign = 1
+        row.above = row.below = None  # Linked both ways, all the entries would wait for the garbage collector.
     for verdict in verdicts:
         entry = verdict.row.entry
         entry.role, entry.covers, entry.sign = verdict.role, verdict.covers, verdict.sign
