@@ -33,7 +33,7 @@ class Packer(Generic[T]):
 
     def __init__(self, kind: type[T]) -> None:
         self._kind = kind
-        self.unpack = lru_cache(_KEPT)(self._unpack)
+        self._kept = lru_cache(_KEPT)(self._unpack)
 
     @cached_property
     def _adapter(self) -> TypeAdapter[T]:
@@ -43,8 +43,10 @@ class Packer(Generic[T]):
         packer = zlib.compressobj(6, zdict=PHRASES)
         return base64.b64encode(packer.compress(self._adapter.dump_json(value)) + packer.flush()).decode()
 
-    def _unpack(self, packed: Packed) -> T:
-        data = base64.b64decode(packed) if isinstance(packed, str) else packed
+    def unpack(self, packed: Packed) -> T:
+        return self._kept(base64.b64decode(packed) if isinstance(packed, str) else packed)
+
+    def _unpack(self, data: bytes) -> T:
         # It also reads what earlier versions packed without the phrases.
         return self._adapter.validate_json(zlib.decompressobj(zdict=PHRASES).decompress(data))
 
