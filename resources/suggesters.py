@@ -1,7 +1,8 @@
 """Each tenant's model for `rowledger suggest`, kept as JSON under suggest/ in the store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +11,15 @@ from pydantic import TypeAdapter, ValidationError
 from resources.database import Database, key_vendors
 from resources.lending import Loan
 from resources.loading import Fetch, for_tasks
+from resources.packing import INVOICE, PackedDocument
+from resources.paging import paged
 from resources.store import Store
 from rowledger.core.cache import fingerprint
 from rowledger.core.errors import RowledgerError
 from rowledger.core.files import remove, write_file
 from rowledger.core.records import CompanyList, Record
+from rowledger.documents import Document
+from rowledger.results import Labelled
 
 if TYPE_CHECKING:
     from rowledger.suggesting import Model
@@ -45,6 +50,21 @@ class TrainedModel(Record):
 
 
 _INDEX = TypeAdapter(dict[str, TrainedModel])
+
+
+class PackedBooks(Sequence[tuple[Document, Labelled]]):
+    """Documents in the order that training takes them. Unpacked all at once, they would outgrow a batch."""
+
+    def __init__(self, documents: Iterable[PackedDocument]) -> None:
+        from rowledger.suggesting.lessons import age
+
+        self._documents = sorted(documents, key=lambda each: age(INVOICE.unpack(each.invoice)))
+
+    def __len__(self) -> int:
+        return len(self._documents)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._documents[index].with_result()
 
 
 class Suggesters:
@@ -95,7 +115,8 @@ class Suggesters:
 
     def _caught_up(self, tenant_id: str, entry: TrainedModel) -> "Model | None":
         """None after a rollback to a release that lacks the tenant."""
-        from rowledger.suggesting import Model, train
+        from rowledger.suggesting import Model
+        from rowledger.suggesting.training import Training
 
         lists = LISTS.validate_json(self.lists_file(tenant_id).read_bytes())
         with self._store.open_release() as release:
@@ -103,7 +124,7 @@ class Suggesters:
             digests = dict(release.rows("training/digests", tenant_id=tenant_id))
         if not documents:
             return None
-        text = train([each.with_result() for each in documents], lists).model_dump_json().encode()
+        text = Training(PackedBooks(documents), lists).finish().model_dump_json().encode()
         if digests[tenant_id] == entry.published:
             with suppress(OSError):  # The store may be read-only to whoever asks.
                 write_file(file := self._latest_file(tenant_id, entry), text, is_shared=True)
@@ -117,5 +138,6 @@ def documents_to_learn(
     release: Database, tenant_ids: list[str], loan: Loan | None = None
 ) -> Iterator[tuple[str, Fetch]]:
     key_vendors(release)
-    chosen = dict(release.rows("training/newest_of_each_vendor", tenant_ids=tenant_ids, count=MOST_INVOICES))
-    return for_tasks(release, loan, chosen, lambda each: (each, chosen[each]))
+    release.execute("training/newest_of_each_vendor", tenant_ids=tenant_ids, count=MOST_INVOICES)
+    chosen = paged(release, "documents_to_learn", has_batches=True)
+    return ((tenant_id, fetch) for (tenant_id, _), fetch in for_tasks(release, loan, chosen, itemgetter(0, 1)))

@@ -12,7 +12,7 @@ from resources.lending import lend_release
 from resources.loading import Fetch
 from resources.run import Run
 from resources.steps.lists import ListsOf, lists_by_tenant
-from resources.suggesters import LISTS, Suggesters, TrainedModel, documents_to_learn
+from resources.suggesters import LISTS, PackedBooks, Suggesters, TrainedModel, documents_to_learn
 from rowledger.core.cache import fingerprint
 from rowledger.core.files import write_file
 from rowledger.core.records import CompanyList
@@ -84,7 +84,7 @@ def _train(task: _Task) -> _Trained:
     from rowledger.suggesting.trial import train_and_try
 
     tenant_id, fetch, lists, file = task
-    model, trial = train_and_try([document.with_result() for document in fetch().values()], lists)
+    model, trial = train_and_try(PackedBooks(fetch().values()), lists)
     data = model.model_dump_json().encode()
     if file:
         write_file(file, data)

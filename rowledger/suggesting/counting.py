@@ -4,18 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from operator import attrgetter
 
-from rowledger.core.records import CompanyList, JournalLine
-from rowledger.history.books import LABELS
+from rowledger.core.records import CompanyList
 from rowledger.history.coding import Coding, Sample
 from rowledger.history.listed import Listed
 from rowledger.history.lists import Directory
 from rowledger.history.periods import in_periods
 from rowledger.history.tallies import Weights, blend, shares
-from rowledger.history.taught import taught_by
 from rowledger.matching.model import TUNED
-from rowledger.results import Observed
 from rowledger.suggesting.forecast import Forecast, source_of
-from rowledger.suggesting.lessons import Lesson
+from rowledger.suggesting.lessons import Lesson, Line, Taught
 
 _LEAST = 0.01
 """Smaller factors and probabilities are not stored."""
@@ -28,23 +25,23 @@ class Counts:
     """For accounts or for departments. A second forecast counts again only the lessons that are new or differ."""
 
     def __init__(self, lessons: Sequence[Lesson], lists: Sequence[CompanyList], kind: str) -> None:
-        self._lessons, self._kind, label = lessons, kind, LABELS[kind]
-        self._names = sorted({label(line) for each in lessons for line in each.document.lines})
+        self._lessons, self._label = lessons, attrgetter(kind)
+        self._names = sorted({self._label(line) for each in lessons for line in each.all_lines})
         numbers = {name: idx for idx, name in enumerate(self._names)}
-        self._labels = [[numbers[label(line)] for line in each.document.lines] for each in lessons]
+        self._labels = [[numbers[self._label(line)] for line in each.all_lines] for each in lessons]
         rows, days = [each.items.rows for each in lessons], [each.items.day for each in lessons]
         directory = Directory(lists, self._names, kind)
         self.listed = Listed(directory, rows, days, TUNED) if directory else None
         self._coding: Coding | None = None
 
     def forecast(
-        self, observed: Sequence[Observed], booked: Sequence[Sequence[JournalLine]], wanted: Container[str] | None
+        self, taught: Sequence[Taught], booked: Sequence[Sequence[Line]], wanted: Container[str] | None
     ) -> Forecast:
         """From the first lessons, with what each shows and the lines that count. It keeps the `wanted` cues, or all."""
-        samples = list(self._without_merged([self._sample(idx, each) for idx, each in enumerate(observed)]))
+        samples = list(self._without_merged([self._sample(idx, each) for idx, each in enumerate(taught)]))
         made = Forecast(until=self._lessons[len(samples) - 1].items.day, trust=self._trust(samples))
         for sample, lines in zip(samples, booked, strict=True):
-            if own := _by_size(lines, LABELS[self._kind]):
+            if own := _by_size(lines, self._label):
                 made.by_vendor[sample.vendor] = blend(made.by_vendor.get(sample.vendor, {}), own)
                 made.overall = blend(made.overall, own, 1.0)
         samples = in_periods(samples, TUNED.change, TUNED.against_cue)
@@ -60,14 +57,13 @@ class Counts:
                 made.cues[text] = factor, weights
         return made
 
-    def _sample(self, idx: int, observed: Observed) -> Sample:
+    def _sample(self, idx: int, taught: Taught) -> Sample:
         lesson = self._lessons[idx]
-        taught, full = taught_by(observed, lesson.items.rows, lesson.document.lines, attrgetter(self._kind))
-        return Sample(lesson.vendor, lesson.items.cues, self._labels[idx], taught, full)
+        return Sample(lesson.vendor, lesson.items.cues, self._labels[idx], taught, lesson.full_lines)
 
     def _without_merged(self, samples: Sequence[Sample]) -> Iterator[Sample]:
         """An invoice that was put under one label, against its vendor's habit, must not undo what the others teach."""
-        lessons, label = self._lessons[: len(samples)], LABELS[self._kind]
+        lessons, label = self._lessons[: len(samples)], self._label
         merged = [len(set(map(label, each.lines))) == 1 < len(each.items.rows) for each in lessons]
         lead: Counter[str] = Counter()
         for lesson, is_merged in zip(lessons, merged, strict=True):
@@ -109,10 +105,10 @@ class Counts:
         return {names[at]: round(each, 4) for at, each in labels.items() if each >= _LEAST and names[at] in known}
 
 
-def _by_size(lines: Sequence[JournalLine], label: Callable[[JournalLine], str]) -> Weights:
+def _by_size(lines: Sequence[Line], label: Callable[[Line], str]) -> Weights:
     sizes: Weights = {}
     for line in lines:
-        sizes[label(line)] = sizes.get(label(line), 0.0) + 1 + float(abs(line.amount)) ** 0.5
+        sizes[label(line)] = sizes.get(label(line), 0.0) + 1 + line.size**0.5
     return shares(sizes)
 
 
@@ -123,7 +119,7 @@ def _latest(samples: Sequence[Sample]) -> dict[str, int | None]:
         seen: dict[str, int | None] = {}
         for row, (line, sureness) in sample.taught.items():
             label = sample.labels[line]
-            for text, *_ in sample.cues[row] if sureness > 0.5 else ():
+            for text, _, _ in sample.cues[row] if sureness > 0.5 else ():
                 seen[text] = label if seen.get(text, label) == label else None
         latest |= seen
     return latest

@@ -8,7 +8,6 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from rowledger.core.money import currency_decimals
-from rowledger.core.records import Invoice
 from rowledger.history.tallies import Weights, best
 from rowledger.history.ways import MAIN, Cut, Way, Ways
 from rowledger.matching.prior import Habit
@@ -53,9 +52,9 @@ def size_of(piece: Piece) -> float:
     return abs(float(piece.amount))
 
 
-def groups_of(model: Model, invoice: Invoice, items: Items) -> list[Group]:
+def groups_of(model: Model, currency: str, items: Items) -> list[Group]:
     """Every item is in the groups once, whole or in parts that add up to it."""
-    vendor, decimals = items.vendor, currency_decimals(invoice.currency)
+    vendor, decimals = items.vendor, currency_decimals(currency)
     ways = model.vendors[vendor].ways if vendor in model.vendors else Ways()
     guesses = zip(items.rows, model.guesses(items), strict=True)
     coded = [(Piece(row, row.amount or Decimal(0), *own), ways.way_of(row)) for row, own in guesses]

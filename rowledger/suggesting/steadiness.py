@@ -5,10 +5,10 @@ The model's own probabilities suppose that the books go on as they were. This is
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 
 from pydantic import BaseModel
 
-from rowledger.history.books import LABELS
 from rowledger.history.cues import Cue
 from rowledger.history.tallies import best
 from rowledger.suggesting.forecast import Forecast
@@ -79,7 +79,7 @@ class _Replay:
     """For accounts or for departments, where each deciding cue went last."""
 
     def __init__(self, forecast: Forecast, kind: str) -> None:
-        self._label, self._last = LABELS[kind], dict[tuple[str, str], set[str]]()
+        self._label, self._last = attrgetter(kind), dict[tuple[str, str], set[str]]()
         self._odds: Callable[[Cue], float] = cache(forecast.odds)
         self._plain = {
             vendor for vendor, own in forecast.by_vendor.items() if own[best(own)] >= _ALWAYS * sum(own.values())
@@ -87,9 +87,9 @@ class _Replay:
 
     def next(self, lesson: Lesson) -> dict[int, bool]:
         """For each line that has a row with such a past, whether all those rows went where they did before."""
-        booked, marks, seen = lesson.accepted, dict[int, bool](), dict[tuple[str, str], set[str]]()
-        for row, cues in zip(lesson.items.rows, lesson.items.cues, strict=True):
-            if line := booked.get(row.key):
+        marks, seen = dict[int, bool](), dict[tuple[str, str], set[str]]()
+        for line, cues in zip(lesson.accepted, lesson.items.cues, strict=True):
+            if line:
                 cue = max(cues, key=self._odds, default=None)
                 text = cue.text if cue and self._odds(cue) >= _DECIDING else ""
                 if text or lesson.vendor in self._plain:

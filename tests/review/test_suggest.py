@@ -1,4 +1,8 @@
 import csv
+import gc
+import weakref
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
@@ -14,6 +18,7 @@ from rowledger.documents import Document
 from rowledger.labelling import label_tenant
 from rowledger.suggesting import Model, suggest, train
 from rowledger.suggesting.proposal import LOW_CONFIDENCE
+from rowledger.suggesting.training import Training
 from rowledger.suggesting.trial import train_and_try
 from rowledger.tables import read_tables
 
@@ -233,6 +238,25 @@ def test_the_trial_does_not_see_the_month_that_it_is_scored_on():
     assert train_and_try(history(BY_BOTH))[1].model_right == 4
     _, trial = train_and_try(history(BY_BOTH) + history(recoded, months=[5]))
     assert dict(trial) == {"month": "2025-05", "row_count": 4, "model_right": 0, "baseline_right": 0}
+
+
+def test_training_holds_none_of_its_books():
+    books, held = history(BY_BOTH), []
+
+    class Unpacked(Sequence):
+        def __len__(self):
+            return len(books)
+
+        def __getitem__(self, index):
+            document, labelled = deepcopy(books[index])
+            held.extend(map(weakref.ref, (document.invoice, *document.lines, labelled)))
+            return document, labelled
+
+    training = Training(Unpacked(), ())
+    gc.collect()
+    assert held
+    assert not any(each() for each in held)
+    assert training.finish() == train(books)
 
 
 def test_the_model_is_the_same_whether_or_not_it_was_tried_on_the_way():
