@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from pipelines import commands
+from resources.collector import collect_seldom
 from rowledger.core.errors import RowledgerError
 
 
@@ -41,7 +42,6 @@ def main() -> None:
     # The matrices are small, so threads only spin; cores are spent on workers instead.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    # A run makes millions of small records and few cycles, so the default pace of collection is mostly waste.
-    gc.set_threshold(50_000)
+    collect_seldom()
     # Python would otherwise go through every object again on its way out.
     atexit.register(gc.freeze)

@@ -17,6 +17,7 @@ from pipelines.terminal import printable
 from pipelines.wiring import nightly_job
 from resources.choice import Choice
 from resources.inputs import InputFolder
+from resources.local_pool import LocalPool
 from resources.models import check_setup
 from resources.score_reports import METRICS, cause_in_words, interval, largest_causes, sample
 from resources.settings import Overrides, combined, load_settings, validated
@@ -29,7 +30,11 @@ _CAUSES_SHOWN = 3
 
 
 def launch(
-    store: Store, overrides: Overrides, options: Mapping[str, Any] | None = None, unsaved: Overrides | None = None
+    store: Store,
+    overrides: Overrides,
+    options: Mapping[str, Any] | None = None,
+    unsaved: Overrides | None = None,
+    workers: LocalPool | None = None,
 ) -> Release:
     """Materialize every asset and print what came of it. Raises RowledgerError unless a release is published.
 
@@ -38,8 +43,9 @@ def launch(
     before = store.release_numbers()
     with progress_bar() as progress:
         alarm = Alarm(store, progress.note)
+        terminal = Terminal(overrides, unsaved or {}, progress, alarm, workers)
         try:
-            result, problems = _execute(store, Terminal(overrides, unsaved or {}, progress, alarm), options or {})
+            result, problems = _execute(store, terminal, options or {})
         except (RowledgerError, OSError) as error:
             alarm.ring(None, [str(error)])
             raise

@@ -10,6 +10,7 @@ import dagster as dg
 from pipelines.automation import nightly_schedule
 from pipelines.history import REPORTED, report_problems
 from resources.choice import Choice
+from resources.local_pool import LocalPool
 from resources.run import Progress, Run, open_run
 from resources.settings import Overrides, combined, validated
 from resources.setup import Setup
@@ -39,12 +40,13 @@ _OPTIONS = {
 
 @dataclass(frozen=True, slots=True)
 class Terminal:
-    """What the command line brings to a run: its options, saved and not, its progress bar and its alarm."""
+    """What the command line brings to a run: its options, saved and not, its progress bar, alarm and workers."""
 
     overrides: Overrides
     unsaved: Overrides
     progress: Progress
     alarm: Alarm
+    workers: LocalPool | None = None
 
 
 class _LoggedProgress(Progress):
@@ -98,6 +100,7 @@ def run_resource(terminal: Terminal | None) -> dg.ResourceDefinition:
                 choice=validated(Choice, options),
                 run_id=context.run.run_id if context.run else None,
             ) as opened:
+                opened.started_workers = terminal.workers if terminal else None
                 if context.instance:
                     _take_over(opened, context.instance, setup.alarm)
                 yield opened

@@ -1,11 +1,11 @@
 """DuckDB, spoken to through the named queries in sql/."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import duckdb
 from pydantic_core import to_json
@@ -14,6 +14,8 @@ from resources.memory import Allowance
 
 if TYPE_CHECKING:
     from resources.packing import Inserts
+
+T = TypeVar("T")
 
 STORAGE_VERSION = "v1.4.0"
 """The oldest DuckDB that can open the files."""
@@ -48,7 +50,7 @@ class Database:
         self, connection: duckdb.DuckDBPyConnection, scratch: Path | None = None, allowance: Allowance | None = None
     ) -> None:
         self.connection = connection
-        self._scratch, self.allowance, self._is_in_transaction = scratch, allowance, False
+        self._scratch, self.allowance = scratch, allowance
         self._parsed: dict[str, list[Any]] = {}
         self.is_suspect = False
         """Set where a failure may have come from damage, so that the next run looks for it."""
@@ -74,12 +76,10 @@ class Database:
         return self._parsed[name]
 
     def _run(self, statement: Any, parameters: dict[str, Any] | None = None) -> None:
-        try:
-            self.connection.execute(statement, parameters)
-        except duckdb.OutOfMemoryException:
-            if self._is_in_transaction or not (self.allowance and self.allowance.lift()):
-                raise
-            self.connection.execute(statement, parameters)
+        self._retried(lambda: self.connection.execute(statement, parameters))
+
+    def _retried(self, work: Callable[[], T]) -> T:
+        return self.allowance.retried(work) if self.allowance else work()
 
     def rows(self, name: str, /, **parameters: Any) -> list[tuple[Any, ...]]:
         return self.execute(name, **parameters).fetchall()
@@ -99,17 +99,37 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self.allowance.lifted() if self.allowance else nullcontext():
-            self.connection.begin()
-            self._is_in_transaction = True
-            try:
-                yield
-            except BaseException:
-                self.connection.rollback()
-                raise
-            finally:
-                self._is_in_transaction = False
+        """With all the memory that DuckDB may take, so it is for work that does not grow with the store."""
+        with self._lifted(), self._transaction():
+            yield
+
+    def atomically(self, work: Callable[[], T]) -> T:
+        """A transaction that goes through whole tables. It starts again with more memory if the usual is too little."""
+
+        def attempt() -> T:
+            with self._transaction():
+                return work()
+
+        return self._retried(attempt)
+
+    def change(self, name: str, /, **parameters: Any) -> list[tuple[Any, ...]]:
+        """As `rows`, but `atomically`."""
+        return self.atomically(lambda: self.rows(name, **parameters))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self.connection.begin()
+        try:
+            yield
+        except BaseException:
+            self.connection.rollback()
+            raise
+        # A checkpoint that runs out of memory leaves the database unusable.
+        with self._lifted():
             self.connection.commit()
+
+    def _lifted(self) -> AbstractContextManager[None]:
+        return self.allowance.lifted() if self.allowance else nullcontext()
 
     def insert(self, inserts: "Inserts") -> None:
         """Load the rows. Wrap it in a transaction where several tables must change together."""
@@ -123,6 +143,8 @@ class Database:
     def insert_all(self, pieces: Iterable["Inserts"], most: int | None = None) -> None:
         """Commit the pieces in order, a few megabytes or `most` at a time, and never half of one."""
         for merged in _merged(pieces, most):
+            if self.allowance and merged.byte_count >= CHECKPOINT_BYTES:
+                self.allowance.shed()
             with self.transaction():
                 self.insert(merged)
 

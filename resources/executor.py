@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from resources.code_keys import source_digest
+from resources.collector import collect_after_task
 from resources.local_pool import LocalPool
 from resources.paging import in_parts
 from resources.settings import Execution
@@ -93,6 +94,7 @@ class Executor:
     def _call(self, function: Callable[[T], R], item: T) -> R:
         started = time.process_time()
         result = function(item)
+        collect_after_task()
         self._seconds_alone -= time.process_time() - started
         return result
 
@@ -103,13 +105,18 @@ def _call_each(chunk: tuple[Callable[..., R], list[tuple[Any, ...]]]) -> list[R]
 
 
 @contextmanager
-def open_executor(settings: Execution, scratch: Path, *, may_be_short: bool = False) -> Iterator[Executor]:
-    """For a run that `may_be_short`, local workers start only once it has proved not to be."""
+def open_executor(
+    settings: Execution, scratch: Path, *, may_be_short: bool = False, started: LocalPool | None = None
+) -> Iterator[Executor]:
+    """For a run that `may_be_short`, local workers start only once it has proved not to be.
+
+    Those that were `started` ahead of the run are used, unless the settings have changed since.
+    """
     if settings.dask_scheduler:
         with _on_dask(settings.dask_scheduler) as executor:
             yield executor
     elif settings.workers > 1:
-        pool = LocalPool(settings.workers, scratch)
+        pool = started if started and started.workers == settings.workers else LocalPool(settings.workers, scratch)
         try:
             yield Executor(pool, settings.workers, _SECONDS_ALONE * may_be_short)
         finally:

@@ -45,11 +45,7 @@ class Loan(NamedTuple):
 
 def borrow(loan: Loan, read: Callable[[Database, T], R], wanted: T) -> R:
     """For a worker's many small tasks. The file stays open, as opening it takes longer than a query."""
-    database = _kept_open(loan)
-    found = read(database, wanted)
-    if database.allowance:
-        database.allowance.lower()
-    return found
+    return read(_kept_open(loan), wanted)
 
 
 @lru_cache(1)

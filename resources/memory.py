@@ -1,42 +1,63 @@
 """How much memory DuckDB may take. It fills whatever it is allowed with blocks that it will not read again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 import duckdb
 
-_USUAL_MB = 128
+T = TypeVar("T")
+
+_USUAL_MB = 96
+_LEAST_MB = 32
 
 
 class Allowance:
-    """Holds DuckDB to a little, and gives it `most_mb` only where it needs more or cannot be asked again."""
+    """Holds DuckDB to a little, and gives it up to `most_mb` only while it needs more or cannot be asked again."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, most_mb: int, usual_mb: int | None = None) -> None:
         # A connection of its own, as a statement would end the other's transaction or its result.
         self._connection, self.most_mb = connection.cursor(), most_mb
-        self._usual_mb, self._is_lifted = usual_mb or _USUAL_MB, False
+        self._usual_mb, self._limit_mb, self._holds = usual_mb or _USUAL_MB, 0, 0
         self._limit(self._usual_mb)
 
-    def lift(self) -> bool:
-        """Until `lower`, which a run never calls. Says whether that is more than before."""
-        was_lifted, self._is_lifted = self._is_lifted, True
-        self._limit(self.most_mb)
-        return not was_lifted
-
-    def lower(self) -> None:
-        """Undo `lift`."""
-        if self._is_lifted:
-            self._is_lifted = False
-            with suppress(duckdb.OutOfMemoryException):
-                self._limit(self._usual_mb)
+    def retried(self, work: Callable[[], T]) -> T:
+        """With twice the memory each time that it runs out. Within other work, it is that which starts again."""
+        self._lower(self._usual_mb)  # Only now, as what needed more may have had rows to fetch.
+        while True:
+            try:
+                with self._held():
+                    return work()
+            except duckdb.OutOfMemoryException:
+                if self._holds or self._limit_mb == self.most_mb:
+                    raise
+                self._limit(2 * self._limit_mb)
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
         self._limit(self.most_mb)
-        yield
-        if not self._is_lifted:
+        with self._held():
+            yield
+        self._lower(self._usual_mb)
+
+    def shed(self) -> None:
+        """Drop the blocks that it holds, so that large work does not come on top of them."""
+        self._lower(_LEAST_MB)
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        self._holds += 1
+        try:
+            yield
+        finally:
+            self._holds -= 1
+
+    def _lower(self, megabytes: int) -> None:
+        if not self._holds:
             with suppress(duckdb.OutOfMemoryException):
-                self._limit(self._usual_mb)
+                self._limit(megabytes)
 
     def _limit(self, megabytes: int) -> None:
-        self._connection.execute(f"SET memory_limit = '{min(megabytes, self.most_mb)}MB'")
+        if (megabytes := min(megabytes, self.most_mb)) != self._limit_mb:
+            self._connection.execute(f"SET memory_limit = '{megabytes}MB'")
+            self._limit_mb = megabytes

@@ -13,6 +13,7 @@ from resources.choice import Choice
 from resources.database import Database
 from resources.executor import Executor, open_executor
 from resources.inputs import Inputs
+from resources.local_pool import LocalPool
 from resources.mending import mend_coverage, mend_manifests
 from resources.notes import Notes
 from resources.settings import Labelling, Overrides, Settings, combined, load_settings, save_settings
@@ -61,6 +62,7 @@ class Run:
     closing: ExitStack = field(default_factory=ExitStack)
     passed_checks: set[str] = field(default_factory=set)
     """The integrity checks that the working data has passed in this run, as it now stands."""
+    started_workers: LocalPool | None = None
 
     def choose(self, choice: Choice) -> None:
         labelling = Labelling.model_validate(self.usual_labelling.model_dump() | dict(choice.overrides()["labelling"]))
@@ -70,7 +72,9 @@ class Run:
     def executor(self) -> Executor:
         """This process, local workers or a Dask cluster, started when a step first has work to spread."""
         may_be_short = self.previous is not None and not self.is_full
-        executor = open_executor(self.settings.execution, self.store.scratch_dir, may_be_short=may_be_short)
+        executor = open_executor(
+            self.settings.execution, self.store.scratch_dir, may_be_short=may_be_short, started=self.started_workers
+        )
         return self.closing.enter_context(executor)
 
     @cached_property

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from pipelines.collector import lasting
 from pipelines.model_options import METHODS, UNSANDBOXED_HELP
 from pipelines.options import store_option
+from resources.collector import lasting
 from rowledger.llm import DEFAULT_MODEL
 
 
@@ -35,7 +35,10 @@ def run(input_dir: str | None, store_dir: Path, full: bool, dry_run: bool, once:
     so later runs and the nightly schedule use them too. A run for some tenants or months implies --once, and leaves
     the rest of the dataset as it is.
     """
-    from resources.store import Store
+    with lasting():
+        from resources.head_start import head_start
+        from resources.settings import combined, validated
+        from resources.store import Store
 
     given["tenants"] = list(given["tenants"]) or None
     given = {option: value for option, value in given.items() if value is not None}
@@ -50,15 +53,15 @@ def run(input_dir: str | None, store_dir: Path, full: bool, dry_run: bool, once:
     if dry_run:
         from resources.choice import Choice
         from resources.dry_run import estimate_run
-        from resources.settings import combined, validated
 
         usage = estimate_run(store, combined(overrides, unsaved), full=full, choice=validated(Choice, options))
         click.echo(f"Estimate, if no answer needs feedback: {usage}.")
     else:
-        with lasting():
-            from pipelines.launch import launch
+        with head_start(store, combined(overrides, unsaved), full=full) as workers:
+            with lasting():
+                from pipelines.launch import launch
 
-        launch(store, overrides, options | {"full": full}, unsaved)
+            launch(store, overrides, options | {"full": full}, unsaved, workers)
 
 
 def _as_settings(given: dict[str, Any]) -> dict[str, dict[str, Any]]:

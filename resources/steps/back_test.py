@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from operator import itemgetter
 
 from resources.code_keys import step_key
 from resources.executor import Executor
 from resources.lending import Loan, lend_state
 from resources.loading import Fetch, for_tasks
 from resources.packing import Inserts
+from resources.paging import paged
 from resources.run import Run
 from resources.steps.labelling import key_documents, method_key
 from resources.steps.lists import lists_by_tenant
@@ -37,19 +39,19 @@ def back_test_tenants(run: Run, executor: Executor) -> int:
     # The cases are put to the solver, whose figure says nothing of labels that a model made alone.
     is_on = run.settings.checks.back_test and not settings.method.is_alone
     key_documents(run)
-    with database.transaction():
-        todo = database.rows(
-            "steps/tenants_to_back_test",
-            is_on=is_on,
-            key=key,
-            share=_CHANGED_SHARE,
-            labelling=settings.model_dump_json(),
-        )
+    todo = database.change(
+        "steps/tenants_to_back_test",
+        is_on=is_on,
+        key=key,
+        share=_CHANGED_SHARE,
+        labelling=settings.model_dump_json(),
+    )
 
     def tasks(loan: Loan | None) -> Iterator[_Task]:
         sizes, lists_of = dict(todo), lists_by_tenant(database)
-        newest = dict(database.rows("steps/newest_documents", tenant_ids=list(sizes), count=settings.batch_size))
-        for tenant_id, fetch in for_tasks(database, loan, sizes, lambda each: (each, newest[each])):
+        database.execute("steps/newest_documents", tenant_ids=list(sizes), count=settings.batch_size)
+        newest = paged(database, "newest_documents", has_batches=True)
+        for (tenant_id, _), fetch in for_tasks(database, loan, newest, itemgetter(0, 1)):
             yield _Task(tenant_id, sizes[tenant_id], key, settings.threshold, fetch, lists_of(tenant_id))
 
     def tested(loan: Loan | None) -> Iterator[Inserts]:
@@ -58,6 +60,8 @@ def back_test_tenants(run: Run, executor: Executor) -> int:
             run.progress.advance(1)
 
     run.progress.start("Back-testing", len(todo))
+    if not todo:
+        return 0
     with lend_state(database, executor, sum(min(size, settings.batch_size) for _, size in todo)) as loan:
         database.insert_all(tested(loan), _TENANTS_PER_COMMIT)
     return len(todo)

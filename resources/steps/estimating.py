@@ -50,11 +50,10 @@ class _Books:
 def estimate_tenants(run: Run, executor: Executor) -> int:
     """Bring the estimates up to date, and say how many documents were opened for it."""
     database = run.database
-    with database.transaction():
-        database.execute("steps/tenants_to_estimate", salt=step_key(run.store, estimate_tenants))
-    batches = database.rows("steps/documents_to_tally", size=run.settings.labelling.batch_size)
+    database.change("steps/tenants_to_estimate", salt=step_key(run.store, estimate_tenants))
+    [(count,)] = database.rows("steps/documents_to_tally", size=run.settings.labelling.batch_size)
+    batches = paged(database, "documents_to_tally", has_batches=True)
     lists_of = lists_by_tenant(database)
-    count = sum(len(ids) for _, ids, *_ in batches)
     with lend_state(database, executor, count) as loan:
         tasks = (
             _Task(tenant_id, fetch, keys, answers, lists_of(tenant_id))
@@ -71,7 +70,7 @@ def estimate_tenants(run: Run, executor: Executor) -> int:
             yield _Books(tenant_id, key, [text for *_, text in own if text], left_over[tenant_id], lists_of(tenant_id))
 
     database.insert_all(executor.map(_estimate, books()))
-    return count
+    return int(count)
 
 
 def _tally(task: _Task) -> Inserts:

@@ -28,5 +28,4 @@ def load_gold(run: Run) -> None:
 
 
 def compare_with_gold(run: Run) -> None:
-    with run.database.transaction():
-        run.database.execute("steps/compare_with_gold")
+    run.database.change("steps/compare_with_gold")

@@ -47,8 +47,7 @@ def no_unproven_row_is_accepted(run: Run, executor: Executor) -> Offenders:
 def every_accepted_line_adds_up(run: Run, executor: Executor) -> Offenders:
     """An accepted line's rows and shares come to its amount exactly, under a rule that the invoice allows."""
     database = run.database
-    with database.transaction():
-        database.execute("checks/claims_to_verify", salt=method_key(run))
+    database.change("checks/claims_to_verify", salt=method_key(run))
     offenders: Offenders = []
 
     def sound(tasks: Iterable[_Task]) -> Iterator[Inserts]:

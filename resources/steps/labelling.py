@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from itertools import groupby
+from itertools import groupby, islice, starmap
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -109,28 +109,28 @@ def _texts(document: Document) -> Iterator[str]:
 def label_documents(run: Run, executor: Executor) -> int:
     """Solve what is new, changed or newly promising, and say how many documents that was."""
     _plan(run)
-    batches = [_Planned(*row) for row in run.database.rows("steps/planned_batches")]
-    total = sum(each.size for each in batches)
+    sizes = run.database.rows("steps/planned_batches")
+    batches = starmap(_Planned, paged(run.database, "planned_batches", has_batches=True))
+    total = sum(size for _, size in sizes)
     run.progress.start("Labelling", total)
     for wave in (0, 1):
-        own = [each for each in batches if each.wave == wave]
+        own = [size for each, size in sizes if each == wave]
         # A batch above a worker's fair share would leave the others idle, so its documents are spread instead.
-        fair = max(sum(each.size for each in own) / executor.workers * 1.1, _MIN_DOCUMENTS_TO_SPREAD)
-        spread = _tasks(run, None, [each for each in own if each.size > fair])
+        fair = max(sum(own) / executor.workers * 1.1, _MIN_DOCUMENTS_TO_SPREAD)
+        whole = [size for size in own if size <= fair]
+        spread = _tasks(run, None, islice(batches, len(own) - len(whole)))
         _save(run, (_label(task, executor.map_small) for task in spread))
-        whole = [each for each in own if each.size <= fair]
         # A batch reads no result of its own wave, so a copy from before the wave has all that it needs.
-        with lend_state(run.database, executor, sum(each.size for each in whole)) as loan:
-            _save(run, executor.as_finished(_label, _tasks(run, loan, whole)))
-    with run.database.transaction():
-        run.database.execute("steps/merge_facts")
-    return total
+        with lend_state(run.database, executor, sum(whole)) as loan:
+            _save(run, executor.as_finished(_label, _tasks(run, loan, islice(batches, len(whole)))))
+    run.database.change("steps/merge_facts")
+    return int(total)
 
 
 def _plan(run: Run) -> None:
     database = run.database
-    key_documents(run)
-    with database.transaction():
+
+    def store_batches() -> None:
         database.execute("steps/track_arrivals")
         database.execute("steps/tenants_to_label")
         planned = with_documents(database, _batches(run), lambda batch: (batch["tenant_id"], batch["retried"]))
@@ -139,6 +139,9 @@ def _plan(run: Run) -> None:
             inserts.add("work.batches", **batch | {"retried": [each._asdict() for each in retried.values()]})
         database.insert(inserts)
         database.execute("steps/forget_planned_results")
+
+    key_documents(run)
+    database.atomically(store_batches)
 
 
 def _batches(run: Run) -> Iterator[dict[str, Any]]:
@@ -154,7 +157,7 @@ def _batches(run: Run) -> Iterator[dict[str, Any]]:
             yield own | planned | {"number": number, "retried": sorted(is_open.intersection(batch.document_ids))}
 
 
-def _tasks(run: Run, loan: Loan | None, batches: list[_Planned]) -> Iterator[_Task]:
+def _tasks(run: Run, loan: Loan | None, batches: Iterable[_Planned]) -> Iterator[_Task]:
     database, threshold = run.database, run.settings.labelling.threshold
     lists_of = lists_by_tenant(database)
     for batch, fetch in for_tasks(

@@ -9,6 +9,7 @@ from resources.database import Database
 from resources.packing import COMPANY_LIST, Inserts
 from resources.run import Run
 from resources.steps.listing import source_files
+from resources.steps.tenants import tenants_knowing
 from rowledger.core.cache import fingerprint
 from rowledger.core.records import CompanyList, RejectedInput
 from rowledger.readers.tenants import Tenants
@@ -25,8 +26,7 @@ def read_company_lists(run: Run) -> None:
     database, inserts = run.database, Inserts()
     files = [*source_files(run, "list"), *source_files(run, "chart")]
     before = database.rows("SELECT packed FROM work.company_lists")
-    invoices = "SELECT DISTINCT source_file, named_tenant, '' FROM work.records WHERE kind = 'invoice'"
-    tenants = Tenants(database.rows(invoices) if files else (), run.settings.reading.tenant)
+    tenants = tenants_knowing(run) if files else Tenants((), "")
     lists: list[CompanyList] = []
     for file in files:
         found: list[CompanyList | RejectedInput]

@@ -7,20 +7,25 @@ from functools import partial
 from itertools import groupby, islice
 from math import ceil
 
+from pydantic_core import to_json
+
 from resources.code_keys import step_key
+from resources.database import Database
 from resources.decisions import load_pairs
 from resources.executor import Executor
 from resources.packing import INVOICE, LINES, Inserts, column_amount, content_fingerprint
-from resources.paging import Row, paged
+from resources.paging import Row, in_parts, paged
 from resources.run import Run
 from resources.steps.lists import load_lists, read_company_lists
+from resources.steps.tenants import place_records
 from rowledger.core.cache import fingerprint
-from rowledger.core.errors import InputError
 from rowledger.core.records import Invoice, JournalLine
-from rowledger.reading import Pairing, ReadOptions, Tenants, pair
+from rowledger.reading import Pairing, ReadOptions, pair
 from rowledger.review.decisions import Decision
 from rowledger.review.pairs import decided_pairs
 from rowledger.vendor_list import VendorFacts
+
+_RECORDS_AT_ONCE = 8_192
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,27 +43,25 @@ class _Task:
 def pair_tenants(run: Run, executor: Executor) -> int:
     """Give each tenant its records and lists, pair those whose records changed, and say how many they were."""
     database, options = run.database, run.settings.reading
-    _find_tenants(run)
+    place_records(run)
     read_company_lists(run)
     decided = load_pairs(run)
     salt, only = fingerprint(step_key(run.store, pair_tenants), options), list(run.choice.tenants)
     owners = ["", *(each for (each,) in database.rows("SELECT DISTINCT tenant_id FROM work.company_lists"))]
     aliases = {owner: VendorFacts.of(load_lists(database, owner)).same for owner in owners}
-    with database.transaction():
-        database.execute(
-            "steps/forget_pairings",
-            salt=salt,
-            only=only,
-            published=_published(run) if only else [],
-            reviewed=list(decided),
-            owners=list(aliases),
-            aliases=[fingerprint(sorted(each.items())) for each in aliases.values()],
-        )
-    # Outside the transaction, where DuckDB keeps to its usual memory and sorts on disk.
+    database.change(
+        "steps/forget_pairings",
+        salt=salt,
+        only=only,
+        published=_published(run) if only else [],
+        reviewed=list(decided),
+        owners=list(aliases),
+        aliases=[fingerprint(sorted(each.items())) for each in aliases.values()],
+    )
     todo = database.rows("steps/records_to_pair")
 
     def tasks() -> Iterator[_Task]:
-        records = paged(database, "records_to_pair")
+        records = _records(database)
         for tenant_id, key, record_count, invoice_count, is_self_contained in todo:
             # Records that all carry their document's id can be split by it; a voucher without one may fit any invoice.
             count = max(1, ceil(invoice_count / run.settings.labelling.batch_size)) if is_self_contained else 1
@@ -90,29 +93,11 @@ def _published(run: Run) -> list[str]:
         return [tenant_id for (tenant_id,) in release.rows("review/tenants")]
 
 
-def _find_tenants(run: Run) -> None:
-    """Give a tenant to the records that name none. It depends on the other files, so it is never kept."""
-    inserts = Inserts()
-    if nameless := run.database.rows(
-        "SELECT DISTINCT source_file, kind, document_id FROM work.records WHERE named_tenant = ''"
-    ):
-        tenants = Tenants(
-            run.database.rows("SELECT source_file, named_tenant, document_id FROM work.records WHERE kind = 'invoice'"),
-            run.settings.reading.tenant,
-        )
-        for source_file, kind, document_id in nameless:
-            try:
-                if kind == "invoice":
-                    found = {"tenant_id": tenants.of_invoice(source_file, "")}
-                else:
-                    found = {"tenant_id": tenants.of_line(source_file, "", document_id)}
-            except InputError as error:
-                found = {"fault": str(error)}
-            inserts.add("work.record_tenants", source_file=source_file, kind=kind, document_id=document_id, **found)
-    with run.database.transaction():
-        run.database.execute("steps/forget_record_tenants")
-        run.database.insert(inserts)
-        run.database.execute("steps/place_records")
+def _records(database: Database) -> Iterator[Row]:
+    """Their contents are fetched a part at a time, as DuckDB would sort them all in memory."""
+    for part in in_parts(paged(database, "records_to_pair"), _RECORDS_AT_ONCE):
+        packed = dict(database.rows("steps/packed_records", keys=to_json([each[2] for each in part]).decode()))
+        yield from ((place, kind, packed[own], key) for place, kind, own, key in part)
 
 
 def _pair(task: _Task) -> Inserts:

@@ -72,13 +72,12 @@ def read_files(run: Run, executor: Executor) -> int:
     done = dict(run.database.rows("steps/read_files"))
     todo = [file for file in files if done.get(file.name) != keys[file.name]]
     divided = _divided(run, todo, salt)
-    with run.database.transaction():
-        run.database.execute(
-            "steps/forget_files",
-            source_files=[name for name, key in done.items() if keys.get(name) != key],
-            divided=list(divided),
-            next_lines=[each.next_line for each in divided.values()],
-        )
+    run.database.change(
+        "steps/forget_files",
+        source_files=[name for name, key in done.items() if keys.get(name) != key],
+        divided=list(divided),
+        next_lines=[each.next_line for each in divided.values()],
+    )
     undivided = [file for file in todo if file.name not in divided]
 
     def codes_for(file: SourceFile) -> Codes:

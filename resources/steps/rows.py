@@ -19,8 +19,7 @@ _Task = Callable[[], Iterable[tuple[str, ...]]]
 def read_rows(run: Run, executor: Executor) -> int:
     """Read the tables of the invoices that are new or changed, and say how many they were."""
     salt = step_key(run.store, read_rows)
-    with run.database.transaction():
-        [(count,)] = run.database.rows("steps/invoices_to_read", salt=salt)
+    [(count,)] = run.database.change("steps/invoices_to_read", salt=salt)
 
     def read(tasks: Iterable[_Task]) -> Iterator[Inserts]:
         for size, inserts in executor.map(_read, tasks):

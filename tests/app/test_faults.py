@@ -44,6 +44,7 @@ def test_finished_batches_are_not_solved_again(folder, store, monkeypatch):
 
 def test_a_killed_command_leaves_no_workers_and_no_run_that_seems_alive(folder, store):
     run = subprocess.Popen([*COMMAND, "run", folder, "--store", store, "--workers", "2"], cwd=ROOT)
+    wait_for(Store(store).settings_file.exists)  # The workers start before the run does.
     workers = wait_for(lambda: [c for c in psutil.Process(run.pid).children() if "spawn_main" in str(c.cmdline())])
     run.kill()
     run.wait()

@@ -1,5 +1,6 @@
 import itertools
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -15,9 +16,11 @@ import pytest
 
 from resources import chats, paging
 from resources.executor import Executor, open_executor
+from resources.head_start import FIRST_NEEDED, head_start
+from resources.local_pool import LocalPool
 from resources.settings import Execution, Training
 from resources.state import open_state
-from resources.steps import labelling
+from resources.steps import labelling, pairing, tenants
 from resources.store import Store
 from resources.training_sets import write_training_sets
 from tests.app.books import books, cli, document, free_port, is_listening, label, published, wait_for, write
@@ -133,6 +136,63 @@ def test_a_query_that_needs_more_than_the_usual_memory_is_given_the_settings(sto
         assert database.rows(gathering) == [(150_000,)]
     with open_state(Store(store), 128) as database, pytest.raises(duckdb.OutOfMemoryException):
         database.rows(gathering)
+
+
+def limit_of(database):
+    return database.connection.execute("SELECT current_setting('memory_limit')").fetchone()[0]
+
+
+def test_a_change_that_runs_out_of_memory_is_made_once_with_a_little_more_which_is_then_given_back(store):
+    with open_state(Store(store), 4096) as database:
+        database.execute("CREATE TABLE counted (size INTEGER)")
+        usual, limits = limit_of(database), []
+
+        def work():
+            limits.append(limit_of(database))
+            database.execute("INSERT INTO counted VALUES (0)")
+            database.execute("INSERT INTO counted SELECT len(list(repeat('x', 1000) || i)) FROM range(150_000) t(i)")
+
+        database.atomically(work)
+        assert database.rows("FROM counted") == [(0,), (150_000,)]
+        assert limits[0] == limit_of(database) == usual != limits[-1]
+        with database.transaction():
+            assert limit_of(database) not in limits
+        assert limit_of(database) == usual
+
+
+def test_the_release_is_the_same_when_records_and_batches_are_fetched_a_few_at_a_time(one_worker, store, monkeypatch):
+    monkeypatch.setattr(paging, "_BATCHES_AT_ONCE", 2)
+    monkeypatch.setattr(pairing, "_RECORDS_AT_ONCE", 7)
+    label(one_worker[0], store)
+    assert Store(store).release().content_fingerprint == one_worker[1]
+
+
+def test_lines_in_another_folder_find_their_tenants_a_few_at_a_time(folder, store, tmp_path, monkeypatch):
+    label(write(folder, books()), tmp_path / "beside")
+    (folder / "ledger").mkdir()
+    (folder / "journals.csv").rename(folder / "ledger/journals.csv")
+    monkeypatch.setattr(tenants, "_RECORDS_AT_ONCE", 4)
+    label(folder, store)
+    assert published(store) == published(tmp_path / "beside")
+
+
+def test_workers_start_ahead_of_a_first_or_full_run_only(one_worker, store):
+    def starts(path, workers=2, *, full=False):
+        with head_start(Store(path), {"execution": {"workers": workers}}, full=full) as pool:
+            return bool(pool and multiprocessing.active_children())
+
+    used = one_worker[0].with_name("store")
+    assert [starts(store), starts(used, full=True)] == [True, True]
+    assert [starts(used), starts(store, 1), starts(store, "a typo")] == [False] * 3
+
+
+def test_a_run_uses_the_workers_that_started_ahead_of_it(one_worker, store, monkeypatch):
+    pools, original = set(), LocalPool.submit
+    monkeypatch.setattr(LocalPool, "submit", lambda pool, *rest: pools.add(pool) or original(pool, *rest))
+    monkeypatch.setattr(LocalPool, "warm_up", lambda pool, modules: pools.add(pool) or setattr(pool, "is_warm", True))
+    assert cli("run", one_worker[0], "--store", store, "--workers", "2").exit_code == 0
+    assert [pool.is_warm for pool in pools] == [True]
+    assert all(map(find_spec, FIRST_NEEDED))
 
 
 def chats_in(store):
