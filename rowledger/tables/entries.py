@@ -417,6 +417,9 @@ def _read_side_by_side(entry: Entry) -> bool:
     is_named = len(known) >= max(2, len(figures) - 1) and figures[-1][0].names_a_sum and not has_rate
     if is_form and not is_named and _read_sum_across(entry, figures):
         return True
+    # Prices with tax in them are summed first, and the tax and the net follow.
+    if is_form and len(figures) == 3 and figures[0][0].kind is Kind.TOTAL and _read_sum_across(entry, figures[::-1]):
+        return True
     if len(known) < max(2, len(figures) - 1) or columns.ordinal is not None or has_rate:
         return False
     if not any(kind is Kind.BALANCE for kind, _ in known) and (label or not columns.has_one_row):
@@ -439,7 +442,7 @@ def _read_side_by_side(entry: Entry) -> bool:
 def _read_sum_across(entry: Entry, figures: list[tuple[Hint, Decimal | None]]) -> bool:
     """Whatever they are called, figures that come to the last one together with the tax are the totals."""
     numbers = [number for _, number in figures if number is not None]
-    taxes = [number for hint, number in figures[:-1] if number and hint.is_sure and hint.kind is Kind.TAX]
+    taxes = [number for hint, number in figures[:-1] if number and hint.kind is Kind.TAX]
     if not taxes or len(numbers) < max(3, len(figures)):
         return False
     # The last bill and its payment may stand first. What they leave unpaid is no part of this invoice.

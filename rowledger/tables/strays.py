@@ -207,7 +207,9 @@ def _fused_amount(entry: Entry, notation: Notation) -> Decimal | None:
     # A heading may end in a code.
     if len(figures) == 1 and notation.decimals > 1 and re.search(r"[.,]\d$", found.text):
         return None  # A version or a clause.
-    is_code = found.text.isdigit() and (len(figures) == 1 or (notation.has_separators and len(found.text) > 3))
+    is_code = found.text.isdigit() and (
+        len(figures) == 1 or (notation.has_separators and (notation.decimals or len(found.text) > 3))
+    )
     return None if is_code or not found.number or found.number % notation.unit else found.number
 
 

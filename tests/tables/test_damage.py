@@ -256,3 +256,17 @@ def test_a_company_number_is_no_item_where_a_row_is_lost(read):
     )
     assert [row.amount for row in items(reading)] == [Decimal("48.15"), Decimal("72.60"), Decimal("35.90")]
     assert reading.missing == Decimal("41.35")
+
+
+def test_a_heading_that_ends_in_a_bare_number_does_not_fill_part_of_a_gap():
+    reading = read_cells(
+        "EUR",
+        ("Art.-Nr.", "Bezeichnung", "Menge", "Preis", "Wert"),
+        ("", "LS 760248 Rampe 1", "", "", ""),
+        ("38796", "Sahne", "5", "43,36", "216,80"),
+        ("44202", "Marzipan", "13", "94,75", "1.231,75"),
+        ("", "LS 777832 Rampe 2", "", "", ""),
+        ("58724", "Kakao", "3", "118,30", "354,90"),
+        ("", "Summe", "", "", "1.996,52"),
+    )
+    assert (len(items(reading)), reading.missing) == (3, Decimal("193.07"))
