@@ -6,14 +6,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, field
-from decimal import Decimal
-from itertools import product
 
 from rowledger.core.mentions import Mentions
 from rowledger.core.records import RowKey
 from rowledger.documents import Document
 from rowledger.evaluation.causes import IN_DOUBT, Cause, cause_of, unlisted_key
 from rowledger.matching.figures import Figures
+from rowledger.matching.sharing.column_totals import column_totals
 from rowledger.matching.unread import unread_rows
 from rowledger.matching.verdict import REVIEW
 from rowledger.results import Labelled, LineResult, Link, Reason, Share, Status
@@ -25,10 +24,9 @@ _UNMODELLED_KEYS = 0.02
 """Likewise for shares by a key, since some key explains any amounts."""
 _DOUBT = 1.5
 """For precision and recall, an accepted link's own doubt counts this many times, since they must not flatter."""
-_OPEN_DOUBT = 0.35
-"""That of another link counts less. Its confidence allows for accidents and misreadings, and most are not so."""
-_RIVALLED_DOUBT = 0.75
-"""Where a rival was found, or not looked for, more of the doubt comes true."""
+_OPEN_DOUBT = (0.25, 0.5, 1.0)
+"""That of another link counts less, since it allows for accidents and misreadings that mostly are none. More comes
+true if a rival was found or not looked for, or if another row has the same amount, and all of it if both."""
 _MOST_TAX = 1.3
 """Rows may be printed with tax and booked without."""
 _ENOUGH_INVOICES = 3
@@ -62,7 +60,7 @@ class Tally:
     key: str = ""
     """What the rows of `Cause.UNLISTED` name, such as `a phone number`."""
     cut_rows: int = 0
-    """Those that must have a second link, which no answer gives them."""
+    """How many more links rows must have, since a column is booked apart, than any answer gives them."""
     unread_rows: int = 0
     """Those of a finer list than the items, which are the true ones."""
 
@@ -100,7 +98,7 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
     free_rows = _booked_rows(figures, for_items, free) if items else len(for_items)
     others = sum(row.role is not Role.ITEM and row.key not in placed for row in figures.rows)
     other_links = min(others, len(bare) - len(for_items)) if free or not for_items else min(others, len(bare))
-    cut_rows = _cut_rows(figures, [row for row in items if placed[row.key] < 2]) if any(is_open) else 0
+    cut_rows = _lacking_shares(figures, placed) if any(is_open) else 0
 
     open_rows: dict[Cause, float] = defaultdict(float)
     doubted: set[RowKey] = set()
@@ -182,9 +180,13 @@ def _chances(document: Document, result: Labelled) -> Iterator[tuple[Link, float
     codings = [(line.account_item_name, line.section_name, line.tax_code) for line in document.lines]
     lines = list(zip(codings, result.lines, strict=True))
     takers = Counter((coding, each.row) for coding, line in lines if len(line.portions) > 1 for each in line.portions)
+    amounts = {row.key: row.amount for row in document.reading.rows if row.role is Role.ITEM}
+    prices = Counter(amounts.values())
     for coding, line in lines:
-        of_open = _RIVALLED_DOUBT if line.reason in (Reason.TIE, Reason.WORK_LIMIT) else _OPEN_DOUBT
         for link in line.all_links:
+            of_open = _OPEN_DOUBT[
+                (line.reason in (Reason.TIE, Reason.WORK_LIMIT)) + (prices[amounts.get(link.key)] > 1)
+            ]
             doubt = (1 - link.confidence) * (1 if link.status is Status.ACCEPTED else of_open)
             chance = max(1 - doubt, link.confidence / 2) * (1 - _UNMODELLED)
             if isinstance(link, Share) and link.rule.startswith("key"):
@@ -208,18 +210,13 @@ def _booked_rows(figures: Figures, bare: Sequence[int], free: Sequence[Row]) -> 
     return _covered(free, booked) + (_covered(aside, booked - billed) if booked > _MOST_TAX * billed else 0)
 
 
-def _cut_rows(figures: Figures, rows: Sequence[Row]) -> int:
-    """How many of the rows have a part in a column that comes to an account's lines, and a part in another."""
-    sums: dict[str, Decimal] = defaultdict(Decimal)
-    for part in (part for row in figures.rows for part in row.parts):
-        sums[part.column] += part.amount
-    factors = [Decimal(1), *(1 + rate / 100 for rate in figures.document.reading.rates_pct)]
-    apart = {
-        column
-        for (column, amount), factor, total in product(sums.items(), factors, figures.account_totals)
-        if abs(figures.minor(amount * factor) - total) <= len(figures.amounts) * (factor != 1)
-    }
-    return sum(len({part.column in apart and part.column for part in row.parts}) > 1 for row in rows)
+def _lacking_shares(figures: Figures, placed: Counter[RowKey]) -> int:
+    """The links beyond one for each row that the totals of columns show, and that no answer has."""
+    totals = column_totals(figures)
+    sets = {name: at for at, each in enumerate(totals.booked) for name in each.columns}
+    due = {row.key: len({sets.get(part.column) for part in row.parts}) for row in figures.rows} if sets else {}
+    due |= {figures.rows[at].key: figures.names_no_items.count(False) for at in totals.charges if sets}
+    return sum(max(count - max(placed[key], 1), 0) for key, count in due.items())
 
 
 def _covered(rows: Sequence[Row], booked: float) -> float:

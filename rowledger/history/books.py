@@ -2,22 +2,23 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cache
 from operator import attrgetter
 
 import numpy as np
 
-from rowledger.core.records import CompanyList, JournalLine, RowKey
+from rowledger.core.records import CompanyList, JournalLine
 from rowledger.documents import Document
 from rowledger.history.coding import Coding, Sample
 from rowledger.history.cues import cues_of_all
 from rowledger.history.echoes import recurring, without_echoes
 from rowledger.history.keys import Proportions
+from rowledger.history.likeness import Likeness, likenesses
 from rowledger.history.listed import Listed
 from rowledger.history.lists import Directory
 from rowledger.history.names import name_odds
 from rowledger.history.periods import in_periods
 from rowledger.history.rates import RateCoding
-from rowledger.history.stand_ins import stand_ins
 from rowledger.history.taught import taught_by
 from rowledger.history.tax_accounts import tax_accounts
 from rowledger.matching.figures import Figures, billed_items
@@ -49,8 +50,12 @@ class Books:
             kind: sorted({label(line) for document in documents for line in document.lines})
             for kind, label in LABELS.items()
         }
-        self._proportions = Proportions(documents, self._vendors)
-        self._compared: dict[int, tuple[frozenset[RowKey], bool]] = {}
+        self._figures = cache(lambda idx: Figures(documents[idx]))
+        self._proportions = Proportions(documents, self._vendors, self._figures)
+        self._likenesses: dict[int, Likeness] = {}
+        self._of_vendor: dict[str, list[int]] = {}
+        for idx, vendor in enumerate(self._vendors):
+            self._of_vendor.setdefault(vendor, []).append(idx)
         self._tax_accounts = tax_accounts(documents)
         self._recurring = recurring(self._items, self._vendors)
         days = [document.invoice.issue_date for document in documents]
@@ -100,7 +105,6 @@ class Books:
             (counts["open"] + worth * self._tuned.unexplained) / (counts["lines"] + worth), self._tuned.unexplained
         )
         ways = {name: value / (count + 0.5) for name, value in ways.items() if value > 0.001}
-        sums_as_items, is_standing_bill = self._beside_the_vendors_others(idx)
         keys, rates = self._proportions.keys(idx), self._proportions.exchange_rates(idx)
         return Prior(
             account,
@@ -113,25 +117,17 @@ class Books:
             keys,
             rates,
             self._rates.predict(idx, self._observed),
-            sums_as_items,
-            self._tax_accounts,
-            {name: value / (count + 0.5) for name, value in self._destinations.of_vendor(idx).items()},
-            is_standing_bill,
+            tax_accounts=self._tax_accounts,
+            destinations={name: value / (count + 0.5) for name, value in self._destinations.of_vendor(idx).items()},
+            **self._likeness(idx)._asdict(),
         )
 
-    def _beside_the_vendors_others(self, idx: int) -> tuple[frozenset[RowKey], bool]:
-        """A prior's `stand_ins` and `is_standing_bill`. On demand, since a night needs those of few vendors."""
-        if idx not in self._compared:
-            own = [at for at, vendor in enumerate(self._vendors) if vendor == self._vendors[idx]]
-            documents = [self._documents[at] for at in own]
-            balanced = [Figures(each).is_balanced for each in documents]
-            least = max((len(own) - 1) / 2, 2)
-            count = sum(balanced)
-            billed = Counter(amount for at in own for amount in {row.amount for row in self._items[at]})
-            for at, rows, is_balanced in zip(own, stand_ins(documents), balanced, strict=True):
-                is_standing = 3 * sum(billed[row.amount] > 1 for row in self._items[at]) > 2 * len(self._items[at])
-                self._compared[at] = rows, is_standing and count - is_balanced > least
-        return self._compared[idx]
+    def _likeness(self, idx: int) -> Likeness:
+        """On demand, since a night needs those of few vendors."""
+        if idx not in self._likenesses:
+            own = self._of_vendor[self._vendors[idx]]
+            self._likenesses |= zip(own, likenesses(list(map(self._figures, own))), strict=True)
+        return self._likenesses[idx]
 
     def _habits_for(self, idx: int) -> dict[str, float]:
         """The vendor's own, and a little of those of its trade."""

@@ -10,6 +10,7 @@ from rowledger.tables.rows import Row
 
 _MOST_WORDS = 12
 _DISCOUNT = 0.75
+"""The power of a cell's repeats by which each use of its words counts less."""
 
 
 class Cue(NamedTuple):

@@ -8,6 +8,7 @@ alike, and there each department of a single invoice is a tally of its own.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from rowledger.history.partition import Tallies, partition
 from rowledger.matching.groups import column_views
 from rowledger.matching.model import Parameters
 from rowledger.matching.prior import Prior
+from rowledger.matching.sharing.column_totals import ColumnTotals, column_totals
 from rowledger.matching.subsets import Floats, Ints
 from rowledger.matching.verifier import Verifier
 from rowledger.results import UNPRINTED, Labelled
@@ -56,6 +58,11 @@ class _Part(NamedTuple):
 
     rows: Ints
     lines: Ints
+    ticks: Ints
+    """What each of the rows brings to those lines."""
+    play: Ints
+    step: int = TICKS
+    """Between its amounts, where most are round."""
 
 
 def decode(cases: Sequence[Case]) -> list[Decoded]:
@@ -64,11 +71,23 @@ def decode(cases: Sequence[Case]) -> list[Decoded]:
     for kind in _OTHER:
         unknown = [each for each in invoices if each.prepare(kind)]
         for start in range(0, len(unknown), _MOST_INVOICES):
-            together = unknown[start : start + _MOST_INVOICES]
-            if not _decode(together, kind) and len(together) > 1:
-                for each in together:
-                    _decode([each], kind)
+            _decode_in_parts(unknown[start : start + _MOST_INVOICES], kind)
     return [each.decoded for each in invoices]
+
+
+def _decode_in_parts(invoices: Sequence["_Invoice"], kind: str) -> None:
+    """All together, or else those before and after a reorganisation, or else each by itself."""
+    if _decode(invoices, kind) or len(invoices) == 1:
+        return
+    names = [set(each.names[kind]) for each in invoices]
+
+    def changes(cut: int) -> int:
+        sides = names[:cut], names[cut:]
+        return sum(len(set.intersection(*own) - set.union(*other)) for own, other in (sides, sides[::-1]) if own[1:])
+
+    cut = max(range(1, len(invoices)), key=changes)
+    for part in (invoices[:cut], invoices[cut:]) if changes(cut) else ([each] for each in invoices):
+        _decode_in_parts(part, kind)
 
 
 def informed(prior: Prior, decoded: Mapping[str, Shown], document: Document, trust: float) -> Prior:
@@ -113,6 +132,9 @@ class _Invoice:
         count = len(set(self.names[kind][self._lines]))
         if not 2 <= count <= _MOST_LABELS or not self.verifier.ratios.exchange_rates:
             return False
+        if (totals := column_totals(self.verifier)).booked:
+            self.parts = list(self._by_column(totals, kind))
+            return bool(self.parts)
         options = {each.conversion: None for line in self._lines.tolist() for each in self.verifier.options(line)}
         total = self.amounts[self._lines].sum()
         conversion = min(
@@ -122,19 +144,39 @@ class _Invoice:
                 abs(sum(each.ticks[: len(self.items)]) - total),
             ),
         )
-        self.ticks, self.play = (np.array(each[: len(self.items)]) for each in (conversion.ticks, conversion.play))
         self.parts = list(self._proven(_OTHER[kind], conversion))
-        rest = _Part(
-            np.setdiff1d(np.arange(len(self.items)), [row for part in self.parts for row in part.rows]),
-            np.setdiff1d(self._lines, [line for part in self.parts for line in part.lines]),
-        )
-        self.parts += [rest] if len(rest.lines) and len(rest.rows) else []
-        printed = np.array([int(each.amount) for each in conversion.printed[: len(self.items)]])
-        self.step = TICKS * next(step for step in (1000, 100, 50, 10, 1) if (printed % step == 0).mean() > 0.7)
+        rows = np.setdiff1d(np.arange(len(self.items)), [row for part in self.parts for row in part.rows])
+        lines = np.setdiff1d(self._lines, [line for part in self.parts for line in part.lines])
+        ticks, play = np.array(conversion.ticks)[rows], np.array(conversion.play)[rows]
+        step = _step(np.array([int(each.amount) for each in conversion.printed[: len(self.items)]]))
+        self.parts += [_Part(rows, lines, ticks, play)] if len(lines) and len(rows) else []
+        self.parts = [part._replace(step=step) for part in self.parts]
         return len(list(self._proven(kind, conversion))) < 0.7 * count
 
     def slack(self) -> int:
-        return TICKS * (1 + min(len(self._lines), 12) * bool(self.play.any()))
+        return TICKS * (1 + min(len(self._lines), 12) * any(part.play.any() for part in self.parts))
+
+    def _by_column(self, totals: ColumnTotals, kind: str) -> Iterator[_Part]:
+        """A column that is booked apart is a tally of its own, and what it leaves of the rows is another."""
+        minor = self.verifier.minor
+        rest = np.array([float(each.amount) for each in self.verifier.printed[: len(self.items)]])
+        rest[list(totals.charges)] = 0
+        columns = []
+        for booked in totals.booked:
+            parts = ((part.amount for part in row.parts if part.column in booked.columns) for row in self.items)
+            columns.append(
+                (np.array([float(minor(sum(each, Decimal(0)))) for each in parts]) * (rest != 0), booked.lines)
+            )
+        others = np.setdiff1d(self._lines, [line for _, lines in columns for line in lines])
+        for amounts, lines in [(rest - sum(each for each, _ in columns), others), *columns]:
+            rows, lines = np.flatnonzero(amounts), np.array(lines, dtype=int)
+            if len(set(self.names[kind][lines])) > 1 and amounts.sum():
+                factor = self.amounts[lines].sum() / amounts.sum()
+                ticks, play = (
+                    (amounts[rows] * factor).round().astype(int),
+                    np.full(len(rows), TICKS * (factor != TICKS)),
+                )
+                yield _Part(rows, lines, ticks, play, _step(amounts[rows]))
 
     def _proven(self, kind: str, conversion: Conversion) -> Iterator[_Part]:
         """The labels whose total the prior already explains."""
@@ -144,7 +186,11 @@ class _Invoice:
             lines = self._lines[names == name]
             rows = np.flatnonzero(prior[:, lines[0]] > 0.6)
             if abs(ticks[rows].sum() - self.amounts[lines].sum()) <= play[rows].sum() + TICKS * len(self._lines):
-                yield _Part(rows, lines)
+                yield _Part(rows, lines, ticks[rows], play[rows])
+
+
+def _step(amounts: Ints | Floats) -> int:
+    return TICKS * next(step for step in (1000, 100, 50, 10, 1) if step == 1 or (amounts % step == 0).mean() > 0.7)
 
 
 def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
@@ -161,19 +207,19 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
     learned = np.vstack(
         [each.prior(kind) @ named / named.sum(0).clip(1) for each, named in zip(invoices, is_named, strict=True)]
     )
-    slack, steps = np.array([(each.slack(), each.step) for _, each, _ in parts]).T
-    counts = (np.unique(each.ticks[part.rows], return_counts=True)[1] for _, each, part in parts)
-    most_worth = np.array([_worth_of_counts(each, by_size) for each in counts])
+    slack, steps = np.array([(each.slack(), part.step) for _, each, part in parts]).T
+    counts = [np.unique(part.ticks, return_counts=True)[1].astype(float) for *_, part in parts]
     best, least = None, _LEAST_LOG_ODDS
     for view in column_views(items):
         if not len(names) <= max(view) + 1 <= _MOST_VALUES:
             continue
         has_value = np.eye(max(view) + 1, dtype=np.int64)[list(view)]
         own = np.split(has_value, starts)
-        values = np.array([each.ticks[part.rows] @ own[idx][part.rows] for idx, each, part in parts])
-        play = np.array([each.play[part.rows] @ own[idx][part.rows] for idx, each, part in parts])
+        values = np.array([part.ticks @ own[idx][part.rows] for idx, _, part in parts])
+        play = np.array([part.play @ own[idx][part.rows] for idx, _, part in parts])
         prior = 0.5 * by_size + 0.5 * (has_value.T @ learned) / has_value.sum(0)[:, None]
-        tallies = Tallies(values, play, totals, slack, steps, most_worth)
+        most_worth = [_worth_of_counts(each * new, by_size) for each, new in zip(counts, _news(values), strict=True)]
+        tallies = Tallies(values, play, totals, slack, steps, np.array(most_worth))
         found = partition(tallies, prior / prior.sum(1)[:, None], least)
         if found and not (len(invoices) == 1 and _contradicts(found.shares[list(view)], learned)):
             best, least = np.split(found.shares[list(view)], starts), found.log_odds
@@ -184,7 +230,15 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
     return True
 
 
-def _worth_of_counts(counts: Ints, shares: Floats) -> Floats:
+def _news(values: Ints) -> list[float]:
+    """For each tally, the share of its values that differ from those of the earlier tally that is most like it."""
+    return [
+        float((values[:at] != own).sum(1).min(initial=np.count_nonzero(own)) / max(np.count_nonzero(own), 1))
+        for at, own in enumerate(values)
+    ]
+
+
+def _worth_of_counts(counts: Floats, shares: Floats) -> Floats:
     """For each label with this share of the rows: the entropy of how many it has of each price."""
     return np.asarray(0.5 * np.log1p(2 * math.pi * math.e * counts[:, None] * shares * (1 - shares)).sum(0))
 

@@ -12,6 +12,8 @@ _MISSED_LABEL = math.log(0.03)
 _MISSED_TALLY = math.log(0.05)
 """How often a lost row, an adjustment or a changed habit spoils a label's total: everywhere, and in one tally."""
 _UNBOOKED = 0.005
+_WITHIN_A_STEP = 0.3
+"""The standard deviation of a sum that is known to within one step."""
 
 
 class Tallies(NamedTuple):
@@ -84,7 +86,7 @@ def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Fl
     # Each tally counts for what the earlier ones leave open, so twelve equal bills are no better than one.
     steps = np.maximum(2 * windows, tallies.steps).astype(float)
     scaled = values * np.sqrt(shares * (1 - shares)) / steps[:, None]
-    spreads = np.abs(np.linalg.qr(np.vstack((scaled.T, np.eye(len(totals)))))[1].diagonal())
+    spreads = np.abs(np.linalg.qr(np.vstack((scaled.T, _WITHIN_A_STEP * np.eye(len(totals)))))[1].diagonal())
     worth = np.log(np.minimum(2.5 * spreads, np.abs(totals) / steps).clip(min=1))
     evidence = np.where(hits, np.minimum(worth, tallies.most_worth[:, label]), _MISSED_TALLY).sum(1)
     kept = (-evidence.round(6)).argsort(kind="stable")[: 2 * _BEAM]

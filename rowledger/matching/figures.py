@@ -104,6 +104,11 @@ class Figures:
         return 2 * abs(self.printed_sum(Role.TAX)) > sum(abs(each.amount) for each in self.printed[: self.item_count])
 
     @cached_property
+    def has_few_prices(self) -> bool:
+        """Such rows meet their lines in many ways, so that sums show little."""
+        return 3 * len({row.amount for row in self.rows[: self.item_count]}) <= self.item_count
+
+    @cached_property
     def names_no_items(self) -> list[bool]:
         """For each line, whether its account says that it takes tax, withholding or rounding."""
         lines = enumerate(self.document.lines)
@@ -119,7 +124,7 @@ class Figures:
         rest = [line for line in rest if line not in found]
         if self.is_exchanged or self.document.reading.total is None:
             return frozenset(found.union(self._beside_the_exchange(rest) if self.is_exchanged else ()))
-        gaps = {sum(self.amounts[line] for line in rest) - total for total in self._payable_totals()}
+        gaps = {sum(self.amounts[line] for line in rest) - total for total in self.payable_totals()}
         if 0 in gaps:
             return frozenset(found)
         own = {abs(each.amount) for each in self.printed[self.item_count :]}
@@ -149,7 +154,7 @@ class Figures:
     @cached_property
     def is_balanced(self) -> bool:
         """Whether those lines come to the invoice's total. At a rate that is fitted to it, they always do."""
-        return self.is_exchanged or (self.document.reading.total is not None and self.booked in self._payable_totals())
+        return self.is_exchanged or (self.document.reading.total is not None and self.booked in self.payable_totals())
 
     @cached_property
     def remainder_limit(self) -> int:
@@ -172,19 +177,11 @@ class Figures:
         return self._added_up if is_deducted and abs(self._added_up) < abs(self.gross) else self.gross
 
     @cached_property
-    def account_totals(self) -> list[int]:
-        """What the lines of each account and tax code come to, where there are several."""
-        amounts = defaultdict(list)
-        for line, amount in zip(self.document.lines, self.amounts, strict=True):
-            amounts[line.account_item_name, line.tax_code].append(amount)
-        return [sum(each) for each in amounts.values() if len(each) > 1]
-
-    @cached_property
     def _added_up(self) -> int:
         tax = 0 if self.document.reading.includes_tax else self.printed_sum(Role.TAX)
         return self.printed_sum(Role.ITEM) + tax + self.printed_sum(Role.ROUNDING)
 
-    def _payable_totals(self) -> set[int]:
+    def payable_totals(self) -> set[int]:
         """The total, less what the books may leave out: the tax, the withholding, or deductions printed after it."""
         totals = {self.gross}
         if any(row.is_adjustment for row in self.rows):

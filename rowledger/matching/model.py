@@ -140,6 +140,8 @@ class Parameters:
     """That a link is right whose row may be misread: its account speaks against it, or a finer list is unread."""
     beside_lost_row: float = 0.97
     """That what seems lost is one row of this line, and not several of others or a misreading."""
+    like_lost_row: float = 0.94
+    """That a row is in its line, and not the lost row, which has the same amount or is two such rows."""
     loose_sum: float = 0.9
     """That a sum is right which needs a remainder, a slip or a fitted rate that the other lines do not bear out."""
     second_print: float = 0.97
@@ -172,6 +174,8 @@ class Parameters:
     """The power to which a slight doubt is raised, for a row that equals one of another line."""
     beside_doubt: tuple[float, float] = (0.12, 0.015)
     """What a long line loses for each share of its invoice's rows that is in doubt, and the most that it loses."""
+    beside_equal_doubt: tuple[float, float] = (0.4, 0.025)
+    """The same among rows of a few prices."""
     accidents: float = 1.0
     """A factor on the estimated odds of sums that no search can list."""
 

@@ -61,3 +61,5 @@ class Prior:
     """The probability of each account or department that this vendor's columns have gone to."""
     is_standing_bill: bool = False
     """The vendor's other invoices have most of these amounts, and are mostly booked in full."""
+    fits_another: bool = False
+    """The lines come to another invoice of this vendor, as a voucher does that was copied or given the wrong number."""

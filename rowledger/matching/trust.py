@@ -14,6 +14,7 @@ from rowledger.tables.hints import Kind, column_kind, hint_of
 from rowledger.tables.rows import Role
 
 _FEW_ROWS = 8
+_BESIDE_A_SUM = 3
 _NEARLY_HALF = 0.44
 """What stays unbooked where a total with tax was taken for one more item."""
 _NEAREST_RATES = 5
@@ -34,23 +35,45 @@ class Trust:
 
     def in_link(self, line: int, row: int) -> float:
         trust, tuned = self._in_all, self._tuned
-        trust *= tuned.stand_in if self._may_be_a_sum(row) else 1
+        is_stand_in = self._verifier.rows[row].key in self._best.prior.stand_ins
+        trust *= tuned.stand_in if is_stand_in or self._sum in self._best.takes[line] else 1
+        trust *= tuned.stand_in if self._may_be_the_tax(line, row) else 1
+        trust *= tuned.like_lost_row if self._is_like_the_lost_row(row) else 1
         trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
         trust *= tuned.second_print if self._verifier.rows[row].key in self._repeated else 1
         trust *= tuned.new_way if self._is_in_a_new_key(line) else 1
         is_misread = self._is_against_its_account(line, row) or (row < self._verifier.item_count and self._is_coarse)
         return trust * (tuned.misread_role if is_misread else 1)
 
-    def _may_be_a_sum(self, row: int) -> bool:
-        """Where the rows are lost, their total is left as the only item."""
-        verifier = self._verifier
+    @cached_property
+    def _sum(self) -> int | None:
+        """The item that may be a total. Where the rows are lost, that is left alone or beside a payment."""
+        verifier, count = self._verifier, self._verifier.item_count
+        if count > _BESIDE_A_SUM:
+            return None
+        row = max(range(count), key=lambda at: abs(verifier.printed[at].amount))
         own, tables = verifier.rows[row], verifier.document.invoice.tables
-        if row or verifier.item_count > 1 or own.key in self._best.prior.stand_ins:
-            return own.key in self._best.prior.stand_ins
+        hint = hint_of(own.text)
+        if count > 1:
+            return row if own.quantity is None and (hint.has_a_word_for_sum or "PAYABLE" in hint.groups) else None
         names = (tables[own.table_idx].header or ()) if len(tables) > 1 else ()
         is_form = any("PAYABLE" in hint_of(name).groups for name in names) and "item" not in map(column_kind, names)
-        hint = hint_of(own.text)
-        return is_form or hint.has_a_word_for_sum or hint.is_sure
+        return row if is_form or hint.has_a_word_for_sum or hint.is_sure else None
+
+    def _may_be_the_tax(self, line: int, row: int) -> bool:
+        """A tax on one column passes for the last item. A line that is booked gross has no link to its tax."""
+        verifier = self._verifier
+        if row != verifier.item_count - 1 or verifier.printed_sum(Role.TAX):
+            return False
+        is_merged = any(take.by == "columns" for take in self._best.takes[line].values())
+        return is_merged and hint_of(verifier.rows[row].text).kind is Kind.TAX
+
+    def _is_like_the_lost_row(self, row: int) -> bool:
+        """No sum tells them apart, and nothing is known of the other."""
+        verifier = self._verifier
+        if verifier.lost_row is None or row >= verifier.lost_row:
+            return False
+        return verifier.printed[verifier.lost_row].amount / verifier.printed[row].amount in (1, 2)
 
     def _is_in_a_new_key(self, line: int) -> bool:
         """Among many rows some key fits by chance, and this vendor's other invoices have shown none."""
@@ -124,12 +147,12 @@ class Trust:
         is_unusual = (self._has_a_key or best.prior.is_standing_bill) and not best.pool.weights.has_left_out
         # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
         is_astray = (is_open or is_slight or is_unusual) if gap > 0.01 else gap > 0 and is_open and opened > 1
-        return self._tuned.astray if is_astray else 1.0
+        return self._tuned.astray if is_astray or best.prior.fits_another else 1.0
 
     def _in_prices(self) -> float:
-        """Rows of a few prices meet their lines in many ways, so sums cannot show that a third of them have moved."""
+        """Sums of a few prices cannot show that a third of the rows have moved."""
         best, count = self._best, self._verifier.item_count
-        if 4 * len({each.amount for each in self._verifier.printed[:count]}) > count:
+        if not self._verifier.has_few_prices:
             return 1.0
         expected = best.prior.department
         moved = {

@@ -73,7 +73,8 @@ class Verdict:
 
     def _doubt_long_lines(self) -> None:
         """Where the books leave much of an invoice in doubt, they may also mislead about its other long lines."""
-        count, (factor, most) = self._verifier.item_count, self._verifier.parameters.beside_doubt
+        count, tuned = self._verifier.item_count, self._verifier.parameters
+        factor, most = tuned.beside_equal_doubt if self._verifier.has_few_prices else tuned.beside_doubt
         surest = [0.0] * count
         for takes in self.takes:
             for row in filter(count.__gt__, takes):
@@ -103,6 +104,9 @@ class Verdict:
             for row, take in takes.items():
                 if verifier.rows[row].role is Role.TAX and verifier.rows[row].amount in repeated:
                     takes[row] = replace(take, sureness=min(take.sureness, verifier.parameters.second_print))
+                # A share that is printed by itself should have been a whole row.
+                if verifier.rows[row].role is Role.TAX and take.by and verifier.major(take.amount) in repeated:
+                    takes[row] = replace(take, sureness=min(take.sureness, verifier.parameters.stand_in))
 
     def _is_printed(self, line: int) -> bool:
         return line not in self._verifier.unprinted

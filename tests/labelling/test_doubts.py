@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 from dataclasses import replace
+from decimal import Decimal
 
 import pulp
 import pytest
@@ -25,9 +26,9 @@ TRIANGLE = [Choice(0, 0b011, 2.0), Choice(1, 0b110, 2.0), Choice(2, 0b101, 2.1)]
 """Its relaxation takes half of each."""
 
 
-def taxed(amounts, lines):
+def taxed(amounts, lines, **fields):
     net = sum(amounts)
-    return document([*amounts, ("小計", net), ("消費税 10%", net // 10), ("合計", net + net // 10)], lines)
+    return document([*amounts, ("小計", net), ("消費税 10%", net // 10), ("合計", net + net // 10)], lines, **fields)
 
 
 def test_a_remainder_must_be_one_that_the_other_rows_can_leave():
@@ -402,3 +403,68 @@ def test_a_cover_gets_no_link_where_the_list_behind_it_was_not_read():
     assert (result.answer, result.links) == ((RowKey(0, 0),), ())
     [found] = estimate([tally(misread, Labelled(tenant_id="t", document_id="a", lines=results), Mentions([]))])
     assert (found.expected, max(found.losses, key=lambda each: each.lost).cause) == (12, "no_rows")
+
+
+def test_lines_that_come_to_another_invoice_of_the_vendor_are_doubted():
+    def bill(key, extra):
+        return taxed([35_000, *extra], [38_500], key=key)
+
+    assert accepted(labelled(bill("a", [4_000]), bill("b", [2_000]))) == [[0]]
+    assert accepted(labelled(bill("a", [4_000]), bill("b", []))) == [[]]
+
+
+@pytest.mark.parametrize(("others", "sure"), [((193_402, 196_118, 194_777), []), ((195_000,) * 3, [0])])
+def test_equal_foreign_vouchers_are_doubted_unless_the_rate_is_fixed(others, sure):
+    def bill(key, yen):
+        lines = [line(yen * 10 // 13, "甲", currency="JPY"), line(yen - yen * 10 // 13, "乙", currency="JPY")]
+        return document([("Seats", "1000.00"), ("Storage", "300.00")], lines, key=key, currency="USD")
+
+    bills = [bill(key, yen) for key, yen in zip("abcde", (195_000, 195_000, *others), strict=True)]
+    assert accepted(labelled(*bills))[0] == sure
+
+
+def test_a_row_that_equals_the_lost_one_is_not_accepted():
+    cells = [
+        ("封筒", 10_260),
+        ("封筒 名刺", 4_310),
+        ("伝票", 7_150),
+        ("小計", 31_980),
+        ("消費税 10%", 3_198),
+        ("合計", 35_178),
+    ]
+    assert accepted(labelled(document(cells, [line(14_570, "封筒"), line(17_410, "乙")]))) == [[1], []]
+
+
+def test_a_total_that_is_left_beside_a_payment_is_not_accepted():
+    def status(text):
+        return labelled(document([(text, 70_000), ("内金", -50_000)], [70_000, -50_000]))[0].status
+
+    assert [status("会場設営"), status("会場値引後計")] == ["accepted", "ambiguous"]
+
+
+def test_a_tax_on_one_column_is_not_accepted_as_an_item():
+    def statuses(text):
+        cells = [
+            ("Boiler", "250.00", "101.95", "351.95"),
+            ("Pump", "410.00", "77.10", "487.10"),
+            (text, "", "", "12.53"),
+        ]
+        lines = [line("660.00", account="Labor"), line("191.58", account="Parts")]
+        made = document(cells, lines, header=("Work", "Labor", "Parts", "Line total"), currency="USD")
+        return [link.status for link in labelled(made)[1].links]
+
+    assert (statuses("Gaskets"), statuses("Tax on parts")) == (["accepted"], ["ambiguous"])
+
+
+def test_a_share_of_tax_that_another_row_prints_by_itself_is_not_accepted():
+    made = document(
+        [("Audit", 19_500), ("SGST", 1_755), ("Total tax", 3_510)],
+        [19_500, *(line(1_755, account=f"Input {name}") for name in ("CGST", "SGST"))],
+    )
+    item, own, both = made.reading.rows
+
+    def statuses(role):
+        rows = replace(item, role=Role.ITEM), replace(own, role=role), replace(both, role=Role.TAX)
+        return [each.status for each in labelled(replace(made, reading=Reading(rows, Decimal(23_010))))[1:]]
+
+    assert (statuses(Role.OTHER), statuses(Role.SUMMARY)) == (["accepted"] * 2, ["ambiguous"] * 2)

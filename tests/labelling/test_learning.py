@@ -11,6 +11,7 @@ from rowledger.evaluation.backtest import back_test
 from rowledger.history.coding import Coding, Sample
 from rowledger.history.cues import Cue, cues_of_all
 from rowledger.history.monthly_sums import Shown, informed
+from rowledger.history.partition import Tallies, partition
 from rowledger.labelling import assess, label_tenant
 from rowledger.matching.model import TUNED
 from rowledger.matching.prior import Prior
@@ -161,3 +162,16 @@ def test_one_persons_monthly_bills_say_little_of_a_namesake():
     shares = Coding([*samples, Sample("mobile", last, [0, 1], {})], 2, TUNED).predict(11, np.zeros((2, 2)), None)
     assert shares[0, 0] > 0.98
     assert shares[1, 0] < 0.85
+
+
+def test_a_month_that_repeats_another_shows_nothing_more():
+    values = np.array([[41_237, 18_902, 77_415, 9_388, 52_761, 30_044]])
+    totals = values @ np.eye(3, dtype=int)[[0, 1, 2, 0, 1, 2]]
+
+    def log_odds(months):
+        ones = np.ones(months, dtype=int)
+        billed, booked = values.repeat(months, 0), totals.repeat(months, 0)
+        tallies = Tallies(billed, 0 * billed, booked, ones, ones, np.full((months, 3), 99.0))
+        return partition(tallies, np.full((6, 3), 1 / 3), 0).log_odds
+
+    assert log_odds(6) == pytest.approx(log_odds(1), abs=0.5)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from rowledger.matching.groups import PART
 from rowledger.matching.prior import Prior
 from rowledger.matching.ratios import Option
 from rowledger.matching.sharing.names import destination
-from rowledger.matching.subsets import Floats
+from rowledger.matching.subsets import Flags, Floats
 from rowledger.matching.verifier import Verifier
 from rowledger.tables.rows import Role, Row
 from rowledger.tax.conversion import TICKS
@@ -55,6 +55,8 @@ class Plan:
     ways: tuple[str, ...] = ()
     """Names for what it does, which are the same on the vendor's next invoice."""
     log_prior: float = 0.0
+    filled: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """For the `columns` of pieces that together come to all the lines of an account, those lines."""
 
 
 def plain_plan(verifier: Verifier, decided: Mapping[int, Mapping[int, Fraction]]) -> Plan:
@@ -125,7 +127,8 @@ class StandIn(Verifier):
 def restated_prior(verifier: Verifier, prior: Prior, plan: Plan) -> Prior:
     """The prior for the stand-in: a joined line has all its members' names, and a column may name its own line."""
     lines, rows = verifier.document.lines, [piece.row for piece in plan.pieces]
-    as_cell, _, _ = verifier.parameters.name_odds
+    tuned, is_allowed = verifier.parameters, _allowed_lines(plan, len(lines))
+    as_cell, _, _ = tuned.name_odds
 
     def restated(shares: Floats, names: list[str], kind: str) -> Floats:
         shares = shares[rows]
@@ -139,16 +142,27 @@ def restated_prior(verifier: Verifier, prior: Prior, plan: Plan) -> Prior:
             shares[own] /= np.maximum(shares[own][:, firsts].sum(1, keepdims=True), 1)
             usual = np.array([prior.destinations.get(destination(columns, kind, name), 0.0) for name in names])
             shares[own] = usual + (1 - usual[firsts].sum()) * shares[own]
+        if kind == "account" and plan.filled:
+            shares *= np.where(is_allowed @ (np.array(names)[:, None] == names), 1.0, tuned.other_rate / 10)
+            shares /= shares[:, firsts].sum(1, keepdims=True)
         distinct = ({names[line]: line for line in members}.values() for members in plan.joined)
         return np.column_stack([shares[:, list(each)].sum(1) for each in distinct])
 
-    is_cut = any(piece.columns for piece in plan.pieces)
+    heads, is_cut = [members[0] for members in plan.joined], any(piece.columns for piece in plan.pieces)
+    rate = None if prior.rate is None or is_cut else prior.rate[rows][:, heads]
     return replace(
         prior,
         account=restated(prior.account, [line.account_item_name for line in lines], "account"),
         department=restated(prior.department, [line.section_name for line in lines], "department"),
-        rate=None if prior.rate is None or is_cut else prior.rate[rows][:, [members[0] for members in plan.joined]],
+        rate=np.where(is_allowed[:, heads], 1.0, tuned.other_rate) if plan.filled else rate,
     )
+
+
+def _allowed_lines(plan: Plan, line_count: int) -> Flags:
+    """By piece and line. Lines that a column fills take all of it, and nothing else."""
+    owners = {line: columns for columns, lines in plan.filled.items() for line in lines}
+    of_pieces = np.array([piece.columns if piece.columns in plan.filled else "" for piece in plan.pieces])
+    return np.asarray(of_pieces[:, None] == np.array([owners.get(line, "") for line in range(line_count)]))
 
 
 def _restated(verifier: Verifier, plan: Plan, idx: int, is_cut: bool) -> Row:

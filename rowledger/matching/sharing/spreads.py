@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations
@@ -44,7 +44,8 @@ def spread_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Prop
         tuple(dict.fromkeys(spread_way(each.by, stem(verifier.rows[plain.pieces[at].row])) for at in each.pieces))
         for each in spreads
     ]
-    usual = {pieces: _usual(verifier, plain, pieces) for pieces in {each.pieces for each in spreads}}
+    deductions = tuple(at for at, piece in enumerate(plain.pieces) if piece.amount < 0)
+    usual = {pieces: _usual(verifier, plain, pieces, deductions) for pieces in {each.pieces for each in spreads}}
     priors = [
         each.log_prior + sieve.log_prior(way, usual[each.pieces]) for each, way in zip(spreads, ways, strict=True)
     ]
@@ -56,11 +57,10 @@ def spread_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Prop
             yield Proposal(_loaded(plain, spreads[idx], ways[idx], priors[idx]), float(evidence[idx]))
 
 
-def _usual(verifier: Verifier, plain: Plan, pieces: Sequence[int]) -> float:
+def _usual(verifier: Verifier, plain: Plan, pieces: tuple[int, ...], deductions: tuple[int, ...]) -> float:
     """The probability that these rows are spread at all, with no history."""
     are_adjustments = all(verifier.rows[plain.pieces[at].row].is_adjustment for at in pieces)
-    deductions = [at for at, piece in enumerate(plain.pieces) if piece.amount < 0]
-    closes_the_list = deductions == list(pieces) == [len(plain.pieces) - 1]
+    closes_the_list = deductions == pieces == (len(plain.pieces) - 1,)
     return verifier.parameters.spread[not (are_adjustments or closes_the_list)]
 
 

@@ -1,0 +1,121 @@
+"""Columns that come to all the lines of one account. That shows where they went before any row is placed."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import combinations, product
+from typing import NamedTuple
+
+from rowledger.matching.figures import Figures
+from rowledger.tables.rows import Role
+
+_MOST_COLUMNS = 7
+"""Among more than this, columns are tried one at a time, and not in every set."""
+_MOST_CHARGES = 3
+_LEAST_EVIDENCE = 1.5
+
+
+class Booked(NamedTuple):
+    """Columns, the lines that they come to, and the log odds that this is no accident."""
+
+    columns: tuple[str, ...]
+    lines: tuple[int, ...]
+    evidence: float
+
+
+class ColumnTotals(NamedTuple):
+    """The columns that are booked apart from the `main` one, once the rows in `charges` are spread by value."""
+
+    main: str = ""
+    booked: tuple[Booked, ...] = ()
+    charges: tuple[int, ...] = ()
+
+    @property
+    def evidence(self) -> float:
+        return sum(each.evidence for each in self.booked)
+
+
+def column_sets(columns: Sequence[int]) -> list[tuple[int, ...]]:
+    """The sets worth trying apart from one more column. Single ones come first."""
+    sizes = range(1, len(columns) + 1 if len(columns) < _MOST_COLUMNS else 2)
+    return [each for size in sizes for each in combinations(columns, size)]
+
+
+def column_totals(figures: Figures) -> ColumnTotals:
+    """Empty if no row has two parts, or no column comes to an account."""
+    items = figures.rows[: figures.item_count]
+    if figures.is_exchanged or all(len(row.parts) < 2 for row in items) or len(accounts := _accounts(figures)) < 2:
+        return ColumnTotals()
+    charges = _charges(figures)
+    found = [_with_charges(figures, accounts, each, len(charges)) for each in charges]
+    return max(found, key=lambda each: round(each.evidence, 6))
+
+
+def _accounts(figures: Figures) -> dict[tuple[int, ...], int]:
+    """The lines of each account, and of each of its tax codes, with what they come to."""
+    lines: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for at, line in enumerate(figures.document.lines):
+        if at not in figures.unprinted and at not in figures.tax_lines:
+            lines[line.account_item_name,].append(at)
+            lines[line.account_item_name, line.tax_code].append(at)
+    return {tuple(own): sum(figures.amounts[at] for at in own) for own in lines.values()}
+
+
+def _charges(figures: Figures) -> list[tuple[int, ...]]:
+    """Each set of rows that may be a surcharge or a discount on the whole, beginning with none."""
+    whole = [(at, row) for at, row in enumerate(figures.rows[: figures.item_count]) if at != figures.lost_row]
+    whole = [(at, row) for at, row in whole if len(row.parts) < 2]
+    sets = [
+        [at for at, row in whole if row.is_adjustment],
+        [at for at, row in whole if not row.parts],
+        [at for at, _ in whole if figures.printed[at].amount < 0],
+        [at for at, _ in whole[-1:] if at >= figures.item_count - 1 - (figures.lost_row is not None)],
+    ]
+    return list(dict.fromkeys([(), *(tuple(each) for each in sets if len(each) <= _MOST_CHARGES)]))
+
+
+def _with_charges(
+    figures: Figures, accounts: dict[tuple[int, ...], int], charges: tuple[int, ...], other_trials: int
+) -> ColumnTotals:
+    cells: dict[str, list[Fraction]] = defaultdict(list)
+    for at, row in enumerate(figures.rows[: figures.item_count]):
+        for part in row.parts if at not in charges else ():
+            cells[part.column].append(figures.minor(part.amount))
+    total = figures.printed_sum(Role.ITEM)
+    bearing = total - sum(figures.printed[at].amount for at in charges)
+    if not bearing or not total:
+        return ColumnTotals()
+    main, *others = sorted(cells, key=lambda name: -sum(map(abs, cells[name])))
+    sets = [tuple(others[at] for at in each) for each in column_sets(range(len(others)))]
+    factors = [total / Fraction(bearing) * each for each in _tax_factors(figures)]
+    trials = math.log(len(sets) * len(accounts) * len(factors) * other_trials)
+    found = []
+    for columns, factor in product(sets, factors):
+        own = [amount for name in columns for amount in cells[name]]
+        due = float(sum(own) * factor)
+        # Round amounts meet more often by chance.
+        step = math.gcd(*(int(amount) for amount in own)) if len(set(own)) > 1 else 10
+        for lines, amount in accounts.items():
+            reach = (len(lines) + len(own) / 2) * (factor != 1)
+            if amount and abs(due - amount) <= reach + 0.5:
+                evidence = math.log(abs(amount) / max(2 * reach + 1, step)) - trials
+                found.append(Booked(columns, lines, evidence))
+    return ColumnTotals(main, tuple(_disjoint(found)), charges)
+
+
+def _tax_factors(figures: Figures) -> list[Fraction]:
+    reading = figures.document.reading
+    rates = set(reading.rates_pct) or {code.rate_pct for code in figures.codes if code.rate_pct}
+    added = [1 + Fraction(rate) / 100 for rate in sorted(filter(None, rates))]
+    removed = [1 / each for each in added] if reading.includes_tax is not False else []
+    return [Fraction(1), *([] if reading.includes_tax else added), *removed]
+
+
+def _disjoint(found: Sequence[Booked]) -> Iterator[Booked]:
+    columns, lines = set[str](), set[int]()
+    for each in sorted(found, key=lambda each: -round(each.evidence, 6)):
+        if each.evidence > _LEAST_EVIDENCE and columns.isdisjoint(each.columns) and lines.isdisjoint(each.lines):
+            columns.update(each.columns)
+            lines.update(each.lines)
+            yield each
