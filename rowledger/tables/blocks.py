@@ -24,6 +24,7 @@ def name_by_arithmetic(entries: Sequence[Entry], unit: Decimal) -> None:
     _join_wrapped_labels(entries)
     figures = [entry for entry in entries if entry.is_open]
     _name_amounts_due(figures)
+    _name_a_tax_under_its_total(figures)
     _name_a_tax(figures, entries, unit)
     figures = _without_sums_of_parts(figures)
     _name_the_total_of_one_item(figures)
@@ -61,6 +62,14 @@ def _name_amounts_due(figures: list[Entry]) -> None:
             is_due = hint.is_sure and "PAYABLE" in hint.groups and is_dated and letters(row.label) and not row.is_priced
             if is_due and any(each.columns is not columns and not each.hint.is_sure for each in figures):
                 row.hint = hint
+
+
+def _name_a_tax_under_its_total(figures: list[Entry]) -> None:
+    """A row such as "Total includes GST" is a total only if it is too large to be the tax of the one above."""
+    for above, row in pairwise(figures):
+        is_named = row.hint.kind is Kind.TOTAL is above.hint.kind and row.hint.groups >= {"TAX", "INCLUDED"}
+        if is_named and 0 < row.value <= tax_on(above.value, HIGHEST_RATE_PCT, is_included=True):
+            row.hint = Hint(Kind.TAX, is_sure=True, groups=frozenset({"TAX", "INCLUDED"}))
 
 
 def _name_a_tax(figures: list[Entry], entries: Sequence[Entry], unit: Decimal) -> None:

@@ -241,18 +241,13 @@ def _rate_beside_untaxed(invoice: _Invoice, marks: dict[Entry, str], currency: s
 
 
 def _settle_untaxed_name(invoice: _Invoice, known: list[Decimal]) -> bool:
-    """Find the rows of one name, such as a duty or a fee, without which the others give the tax at one whole rate."""
+    """Find the rows of one kind, such as a duty or a fee, without which the others give the tax at one whole rate."""
     tax, lost, unit = invoice.totals.tax, invoice.totals.missing, invoice.unit
-    kinds: dict[str, list[Entry]] = defaultdict(list)
-    for item in invoice.items:
-        kinds[letters(" ".join(text for _, text in item.fields) if item.columns.main is None else item.name)].append(
-            item
-        )
-    if not tax or len(known) > 1 or not 1 < len(kinds) <= _MOST_NAMES or len(invoice.items) < 3:
+    if not tax or len(known) > 1 or len(invoice.items) < 3 or not (kinds := _kinds(invoice.items)):
         return False
     whole = sum((item.value for item in invoice.items), lost) - (tax if invoice.totals.includes_tax else 0)
     found = []
-    for own in [[], *kinds.values()]:
+    for own in [[], *kinds]:
         apart = sum((item.value for item in own), _ZERO)
         if (whole - apart) * whole <= 0:
             continue
@@ -272,6 +267,20 @@ def _settle_untaxed_name(invoice: _Invoice, known: list[Decimal]) -> bool:
     for item in invoice.items:
         item.rate_pct = _ZERO if item in own else rate
     return True
+
+
+def _kinds(items: list[Entry]) -> list[list[Entry]]:
+    """The rows of each name, and those with each value of a single digit after the amount, which may be a tax code."""
+    names: dict[str, list[Entry]] = defaultdict(list)
+    digits: dict[tuple[int, str], list[Entry]] = defaultdict(list)
+    for item in items:
+        names[letters(" ".join(text for _, text in item.fields) if item.columns.main is None else item.name)].append(
+            item
+        )
+        if (last := max(item.filled, default=0)) > (item.columns.amount or last) and len(item.cells[last].text) == 1:
+            digits[last, item.cells[last].text].append(item)
+    kinds = list(names.values()) if 1 < len(names) <= _MOST_NAMES else []
+    return kinds + [own for own in digits.values() if len(digits) > 1 and own not in kinds]
 
 
 def _read_own_tax(invoice: _Invoice, rates: set[Decimal]) -> None:

@@ -20,6 +20,12 @@ CASES = {
     "the only solution": ("EUR", "A|70,00\nB|20,00\nC|35,00\n\nVAT 19%|105,00|19,95\nVAT 7%|20,00|1,40", "19 7 19"),
     "two solutions": ("EUR", "A|20,00\nB|20,00\nC|35,00\n\nVAT 19%|55,00|10,45\nVAT 7%|20,00|1,40", "? ? 19"),
     "an unmarked untaxed row": ("GBP", "A|100.00\nB|37.00\nC|55.00\nVAT 20%|31.00\nTotal|223.00", "20 0 20"),
+    "a digit that means untaxed": (
+        "EUR",
+        "^Ziel|EUR|St\nUlm|110,85|1\nBern|135,30|0\nUlm|135,30|1\nBern|31,00|1\nWien|128,20|0\nNetto|540,65|\n"
+        "USt 19 %|52,66|\nGesamt|593,31|",
+        "19 0 19 19 0",
+    ),
     "a blend is no rate": ("GBP", "A|100.00\nB|37.00\nC|55.00\nVAT|31.00\nTotal|223.00", "? ? ?"),
     "marks that the tax contradicts": ("JPY", "茶 ※|1,000\n皿|700\n箸|700\n消費税|153\n合計|2,553", "? ? ?"),
     "a discount on both rates": (
