@@ -13,7 +13,7 @@ from rowledger.matching.subsets import Floats
 from rowledger.tables.rows import Row
 
 _WORTH = 4.0
-"""How many lines' worth the trust is that a list starts with."""
+"""How many keys' worth the trust is that a list starts with."""
 
 
 class Listed:
@@ -29,8 +29,11 @@ class Listed:
         self._records: dict[object, Counter[bool]] = defaultdict(Counter)
 
     def learn(self, samples: Sequence[Sample], names: Sequence[str]) -> None:
-        """Count how often each source was right: once for each key in a line, and for each label that no line has."""
-        self._records.clear()
+        """Count each source's keys that were right and wrong, and its labels that no line had.
+
+        Each counts once for a vendor, or one stale record beside open lines would undo a list in a few months.
+        """
+        outcomes = set()
         used = [(names[label], idx) for idx, sample in enumerate(samples) for label in sample.labels]
         first, last = dict(reversed(used)), dict(used)
         for idx, sample in enumerate(samples):
@@ -49,8 +52,10 @@ class Listed:
                         seen[key.source, min(labels), -1] = False
             if len(own - {""}) == 1 and 2 * sum(seen.values()) < len(seen) - 2:
                 continue  # The bill was booked in one sum, whoever's its rows are.
-            for (source, *_), is_right in seen.items():
-                self._records[sample.vendor, source][is_right] += 1
+            outcomes |= {(sample.vendor, source, text, is_right) for (source, text, _), is_right in seen.items()}
+        self._records.clear()
+        for vendor, source, _, is_right in outcomes:
+            self._records[vendor, source][is_right] += 1
 
     def odds(self, idx: int, vendor: str, names: Sequence[str]) -> Floats:
         """For each item of a document and each of its names, the odds that a list is right to give it."""

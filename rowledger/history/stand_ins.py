@@ -12,7 +12,7 @@ from rowledger.tables.rows import Role, Row
 
 
 def stand_ins(documents: Sequence[Document]) -> list[frozenset[RowKey]]:
-    """For each of a vendor's documents, the items whose label its others mostly give to a sum, a tax or a note."""
+    """For each of a vendor's documents, the items whose label is mostly that of a sum, a tax or a note."""
     sums, items = Counter[tuple[int, str]](), Counter[tuple[int, str]]()
     rows = [[row for row in document.reading.rows if row.amount] for document in documents]
     for own in rows:
@@ -25,8 +25,15 @@ def stand_ins(documents: Sequence[Document]) -> list[frozenset[RowKey]]:
         items.update({name for each in names.values() for name in each})
     return [
         frozenset(key for key, names in own.items() if any(sums[name] >= max(items[name], 2) for name in names))
-        for own in billed
+        | _like_subtotals(its_rows)
+        for own, its_rows in zip(billed, rows, strict=True)
     ]
+
+
+def _like_subtotals(rows: Sequence[Row]) -> set[RowKey]:
+    """The items that are called just what the sums of their own invoice's other sections are."""
+    labels = {stem(row) for row in rows if row.role is Role.SUBTOTAL and hint_of(row.text).has_a_word_for_sum}
+    return {row.key for row in rows if labels and row.role is Role.ITEM and stem(row) in labels}
 
 
 def _names(row: Row, among: Set[str] | None = None) -> list[tuple[int, str]]:

@@ -10,6 +10,7 @@ from itertools import combinations, product
 from rowledger.core.money import NO_CURRENCY, currency_decimals
 from rowledger.core.text import words
 from rowledger.documents import Document
+from rowledger.tables.hints import is_charge
 from rowledger.tables.rows import LINKABLE, Reading, Role, Row
 from rowledger.tax.conversion import Printed
 from rowledger.tax.rules import read_tax_code
@@ -102,6 +103,18 @@ class Figures:
     def is_tax_too_large(self) -> bool:
         """Then a total that mentions its tax was probably taken for it."""
         return 2 * abs(self.printed_sum(Role.TAX)) > sum(abs(each.amount) for each in self.printed[: self.item_count])
+
+    @cached_property
+    def charges(self) -> tuple[int, ...]:
+        """The items that are probably for the whole invoice: its adjustments, a closing charge, a lone discount."""
+        items = self.rows[: self.item_count - (self.lost_row is not None)]
+        found = {at for at, row in enumerate(items) if row.is_adjustment}
+        deductions = [at for at, each in enumerate(self.printed[: len(items)]) if each.amount < 0]
+        if len(deductions) == 1 and (deductions[0] == len(items) - 1 or is_charge(items[deductions[0]].text)):
+            found.add(deductions[0])
+        if len(items) > 2 and "%" in items[-1].text and items[-1].unit_price is None and is_charge(items[-1].text):
+            found.add(len(items) - 1)
+        return tuple(sorted(found))
 
     @cached_property
     def has_few_prices(self) -> bool:

@@ -173,7 +173,9 @@ class Trust:
         if self._verifier.is_exchanged and self._has_a_key and best.prior.ways.get("key", 0.0) < 0.5:
             return self._tuned.new_way  # A fitted rate and a fitted key together explain any lines.
         lines = best.pool.free_lines()
-        is_new = best.plan.loads and min(best.prior.ways.get(way, 0.0) for way in best.plan.ways) < 0.5
+        is_known = min((best.prior.ways.get(way, 0.0) for way in best.plan.ways), default=1.0) >= 0.5
+        # The same amounts meet by the same chance every month.
+        is_new = best.plan.loads and (not is_known or best.prior.is_standing_bill)
         untested = {*best.open_lines, *(line for line in lines if len(best.plan.joined[line]) > 1)}
         return self._tuned.new_way if is_new and 2 * len(untested) >= len(lines) > 0 else 1.0
 

@@ -468,3 +468,19 @@ def test_a_share_of_tax_that_another_row_prints_by_itself_is_not_accepted():
         return [each.status for each in labelled(replace(made, reading=Reading(rows, Decimal(23_010))))[1:]]
 
     assert (statuses(Role.OTHER), statuses(Role.SUMMARY)) == (["accepted"] * 2, ["ambiguous"] * 2)
+
+
+def test_an_item_that_is_called_like_the_other_sections_sums_is_not_accepted():
+    made = document([("Survey", 4_100), ("Plans", 2_700), ("Site total", 6_800), ("Site total", 1_900)], [6_800, 1_900])
+    roles = Role.ITEM, Role.ITEM, Role.SUBTOTAL, Role.ITEM
+    read = tuple(replace(row, role=role) for row, role in zip(made.reading.rows, roles, strict=True))
+    assert accepted(labelled(replace(made, reading=Reading(read)))) == [[0, 1], []]
+
+
+def test_a_spread_and_a_key_that_meet_a_standing_bill_by_chance_are_not_accepted_for_repeating():
+    """In truth the first two rows are shared 35/25/15/10/15, and the third goes whole."""
+    lines = [line(amount, f"第{at}課") for at, amount in enumerate((168_850, 85_250, 51_150, 34_100, 51_150))]
+    rent = [("事務所賃料", 286_000), ("共益費", 24_000), ("資材置場", 45_000)]
+    foot = [("小計", 355_000), ("消費税 10%", 35_500), ("合計", 390_500)]
+    results = labelled(*(document(rent + foot, lines, key=key) for key in "abcdef"))
+    assert not any(2 in each for each in accepted(results)[1:])

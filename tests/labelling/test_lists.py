@@ -8,8 +8,11 @@ import pytest
 
 from rowledger.core.records import CompanyList, Invoice, JournalLine, Table
 from rowledger.documents import Document
+from rowledger.history.coding import Sample
+from rowledger.history.listed import Listed
 from rowledger.history.lists import Directory
 from rowledger.labelling import label_tenant
+from rowledger.matching.model import TUNED
 from rowledger.results import Status
 from rowledger.tables.rows import Reading, Role, Row
 from tests.labelling.books import document, labelled, line
@@ -175,3 +178,10 @@ def test_rows_of_two_prices_do_not_overrule_a_list_for_most_of_them():
         cells, [line(sum(each[2] for each in own), team) for team, own in floors], header=("Name", "Place", "Amount")
     )
     assert not [link for each in labelled(made, lists=[roster]) for link in each.links if link.status == "accepted"]
+
+
+def test_one_stale_record_on_every_bill_does_not_undo_the_list():
+    days, items = [None] * 9, [[row("Omar Reyes"), row("Marta Vidal", 1)]] * 9
+    found = Listed(Directory([STAFF], ["20 Sales", "30 Service"], "department"), items, days, TUNED)
+    found.learn([Sample("v", [[], []], [0, 1], {0: (0, 1.0)})] * 9, ["20 Sales", "30 Service"])
+    assert found.trust("v", found.keys[0][0][0]) == pytest.approx(0.76)

@@ -415,3 +415,15 @@ def test_a_tenth_of_an_expense_does_not_make_its_account_one_for_tax():
     assert [list(each) for each in accepted(*map(flyers, (375_000, 464_000, 273_000)))] == [["Flyers"]] * 3 + [
         ["VAT 10%"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("items", "charges"),
+    [
+        ([("Ravi", 900), ("Mina", 600), ("Service charge 8%", 120)], (2,)),
+        ([("Volume discount", -90), ("Ravi", 900), ("Mina", 600)], (0,)),
+        ([("Returned crate", -90), ("Ravi", 900), ("Cream 30%", 600)], ()),
+    ],
+)
+def test_a_closing_percentage_and_a_lone_discount_are_probably_for_the_whole_invoice(items, charges):
+    assert Verifier(book(items, [("Labour", "Mill", 1)])).charges == charges

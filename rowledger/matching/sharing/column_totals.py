@@ -67,7 +67,7 @@ def _charges(figures: Figures) -> list[tuple[int, ...]]:
     whole = [(at, row) for at, row in enumerate(figures.rows[: figures.item_count]) if at != figures.lost_row]
     whole = [(at, row) for at, row in whole if len(row.parts) < 2]
     sets = [
-        [at for at, row in whole if row.is_adjustment],
+        [at for at, _ in whole if at in figures.charges],
         [at for at, row in whole if not row.parts],
         [at for at, _ in whole if figures.printed[at].amount < 0],
         [at for at, _ in whole[-1:] if at >= figures.item_count - 1 - (figures.lost_row is not None)],

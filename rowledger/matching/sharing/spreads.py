@@ -44,8 +44,11 @@ def spread_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Prop
         tuple(dict.fromkeys(spread_way(each.by, stem(verifier.rows[plain.pieces[at].row])) for at in each.pieces))
         for each in spreads
     ]
-    deductions = tuple(at for at, piece in enumerate(plain.pieces) if piece.amount < 0)
-    usual = {pieces: _usual(verifier, plain, pieces, deductions) for pieces in {each.pieces for each in spreads}}
+    charges, (of_charges, of_others) = set(verifier.charges), verifier.parameters.spread
+    usual = {
+        each.pieces: of_charges if all(plain.pieces[at].row in charges for at in each.pieces) else of_others
+        for each in spreads
+    }
     priors = [
         each.log_prior + sieve.log_prior(way, usual[each.pieces]) for each, way in zip(spreads, ways, strict=True)
     ]
@@ -55,13 +58,6 @@ def spread_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Prop
         # Where no group is natural, only the search can tell. It is spent on the one likely plan.
         if evidence[idx] > 2 or (idx == usual_one and evidence[idx] >= 0 and priors[idx] > -3):
             yield Proposal(_loaded(plain, spreads[idx], ways[idx], priors[idx]), float(evidence[idx]))
-
-
-def _usual(verifier: Verifier, plain: Plan, pieces: tuple[int, ...], deductions: tuple[int, ...]) -> float:
-    """The probability that these rows are spread at all, with no history."""
-    are_adjustments = all(verifier.rows[plain.pieces[at].row].is_adjustment for at in pieces)
-    closes_the_list = deductions == pieces == (len(plain.pieces) - 1,)
-    return verifier.parameters.spread[not (are_adjustments or closes_the_list)]
 
 
 def _loaded(plain: Plan, spread: _Spread, ways: tuple[str, ...], log_prior: float) -> Plan:
