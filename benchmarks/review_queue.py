@@ -21,7 +21,8 @@ from pathlib import Path
 from random import Random
 from statistics import fmean
 
-from resources.reviewing import decision_log, open_review
+from resources.review_files import decision_log
+from resources.reviewing import open_review
 from resources.run import open_run
 from resources.steps.order import RELEASE, take
 from resources.store import Store

@@ -5,19 +5,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_DURING_A_TASK = 250_000
-_AFTER_A_TASK = 30_000
-"""New objects, from which they are searched for cycles."""
+IN_A_COMMAND = 800_000
+IN_A_WORKER = 240_000
+"""New objects, from which they are searched for cycles. A small night makes too few, and each worker holds its own."""
 
 
-def collect_seldom() -> None:
+def collect_seldom(pace: int) -> None:
     """For a process of our own. A run makes millions of small records and few cycles."""
-    gc.set_threshold(_DURING_A_TASK)
+    gc.set_threshold(pace)
 
 
 def collect_after_task() -> None:
-    """Most of what a task made is freed by now, so there is least to search. What is left is not searched again."""
-    if gc.get_count()[0] > _AFTER_A_TASK:
+    """Ahead of time, as most of what a task made is freed by now. What is left is not searched again."""
+    if 3 * gc.get_count()[0] > 2 * gc.get_threshold()[0]:
         gc.collect(1)
 
 

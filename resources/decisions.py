@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, groupby
 
 from resources.packing import COMPANY_LIST, Inserts, PackedDocument
-from resources.reviewing import StoreRelease, decision_log, lists_file
+from resources.review_files import decision_log, lists_file
 from resources.run import Run
 from resources.steps.rows import add_reading
 from rowledger.core.cache import fingerprint
@@ -102,7 +102,11 @@ def _complete_old_answers(run: Run) -> None:
     """Version 0.1.0 noted only a hash of the whole invoice. While that still matches, note each answer's own part."""
     log = decision_log(run.store)
     old = by_document(entry for entry in log.read() if not entry.print_basis)
-    published = StoreRelease(run.store).cases(sorted(old)) if old and run.previous else ()
+    if not old:
+        return
+    from resources.reviewing import StoreRelease
+
+    published = StoreRelease(run.store).cases(sorted(old)) if run.previous else ()
     completed = {}
     for key, document, _ in chain(((case.key, case.stored, "") for case in published), _documents(run, old)):
         sighting = Sighting(document)

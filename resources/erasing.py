@@ -13,7 +13,7 @@ from resources.archive import Archive
 from resources.database import Database, literal
 from resources.paths import make_work_dir
 from resources.research_folder import research_folder
-from resources.reviewing import decision_log
+from resources.review_files import decision_log
 from resources.settings import load_settings
 from resources.store import COVERAGE, DATASET, MANIFEST, Release, Store
 from resources.suggesters import Suggesters

@@ -13,6 +13,7 @@ FIRST_NEEDED = (
     "resources.steps.pairing",
     "resources.steps.labelling",
     "rowledger.labelling",
+    "rowledger.tables.reader",
 )
 
 

@@ -4,20 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import groupby
-from pathlib import Path
 from threading import Lock
 from typing import Any, TypeVar
 
 from resources.archive import Archive
 from resources.database import Database
 from resources.packing import COMPANY_LIST, INVOICE, LABELLED, LINES, READING
+from resources.review_files import decision_log, lists_file
 from resources.store import Store
 from resources.vouchers import booking_of
 from rowledger.core.records import CompanyList
 from rowledger.documents import Document
 from rowledger.review.cases import Case
 from rowledger.review.decisions import Key
-from rowledger.review.log import DecisionLog
 from rowledger.review.queue import OpenInvoice
 from rowledger.review.release import Manifest
 from rowledger.review.search import Index, Listed
@@ -26,15 +25,6 @@ from rowledger.tables import read_tables
 
 T = TypeVar("T")
 _KEPT_OPEN = 50
-
-
-def decision_log(store: Store) -> DecisionLog:
-    return DecisionLog(store.path / "review" / "decisions.jsonl")
-
-
-def lists_file(store: Store) -> Path:
-    """The company's lists for the page, since no release holds them and a run locks the working database."""
-    return store.work_dir / "company_lists.txt"
 
 
 def open_review(store: Store) -> ReviewService:

@@ -19,7 +19,7 @@ def archive_sources(run: Run) -> dict[str, int]:
                     added += archive.add(sha256, stream)
                 kept.add(sha256)
     if unused := kept - holders.keys():
-        from resources.reviewing import decision_log
+        from resources.review_files import decision_log
 
         unused -= {each for entry in decision_log(run.store).read() for each in entry.evidence}
     for number in run.store.release_numbers():

@@ -13,7 +13,7 @@ import rowledger
 from assets import training
 from pipelines.history import dagster_home, problems_of
 from resources import state
-from resources.reviewing import decision_log
+from resources.review_files import decision_log
 from resources.run import Progress, open_run
 from resources.settings import save_settings
 from resources.steps import arrivals, labelling, order

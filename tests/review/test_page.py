@@ -7,7 +7,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from resources.reviewing import decision_log, open_review
+from resources.review_files import decision_log
+from resources.reviewing import open_review
 from resources.store import Store
 from tests.app.books import COMMAND, ROOT, free_port, is_listening, wait_for
 from tests.app.test_ui import QUIET

@@ -22,6 +22,7 @@ Cells = dict[str, str]
 _SHOWS_DECIMAL_MARK = re.compile(r"\d([.,])(?:\d{1,2}|\d{4,})\D*$|(?:^\D*0|\d{4})([.,])\d{3}\D*$")
 _SHOWS_GROUPING = re.compile(r"\d([.,])\d{3}[.,]\d")
 _POINT_IN_DOUBT = re.compile(r"\D*\d{1,3}\.\d{3}\D*")
+_WITH_EXPONENT = re.compile(r"-?[\d.,]+[eE][+-]\d+")
 _SAVED_AS_NUMBER = re.compile(r"(\d+)[.,]0+")
 _SAVED_WITH_THOUSANDS = re.compile(r"\d{1,3}(?:[., \xa0]\d{3})+")
 _TOTAL_WORDS = set(map(fold, SUM + GRAND_TOTAL))
@@ -101,10 +102,11 @@ class Columns:
 
     def __iter__(self) -> Iterator[tuple[int, Cells, str]]:
         """Each row's line number, its cells, and its fault if they cannot be trusted."""
+        return self._rows(self.positions)
+
+    def _rows(self, positions: Mapping[str, int]) -> Iterator[tuple[int, Cells, str]]:
         headings = self.header.cells if self.header else None
-        codes = [
-            key for key in self.positions if key not in _VERBATIM and not key.endswith(("tax", *self.layout.amounts))
-        ]
+        codes = [key for key in positions if key not in _VERBATIM and not key.endswith(("tax", *self.layout.amounts))]
         for line_number, cells, fault in self.sheet:
             if line_number <= self._start or cells == headings or _is_remark(cells):
                 continue
@@ -113,7 +115,7 @@ class Columns:
             count = len(cells)
             if headings and self._width and (count > self._width or "".join(cells[len(headings) :]).strip()):
                 fault = f"{count} cells under {len(headings)} headings; is a {self.sheet.delimiter!r} not quoted?"
-            found = {key: cells[at].strip() for key, at in self.positions.items() if at < count}
+            found = {key: cells[at].strip() for key, at in positions.items() if at < count}
             for key in codes:
                 if found.get(key, "")[:1].isdigit():
                     found[key] = plain_code(found[key], is_whole=key in self.layout.whole_numbers)
@@ -125,7 +127,7 @@ class Columns:
             return None
         if text.isdigit():
             return parse_amount(text)
-        if re.fullmatch(r"-?[\d.,]+[eE][+-]\d+", text):
+        if _WITH_EXPONENT.fullmatch(text):
             # Only where its digits reach down to the yen or the cent were none lost.
             if re.fullmatch(r"-?\d\.\d{1,20}[eE]\+[01]?\d", text):
                 value = Decimal(text)
@@ -157,15 +159,16 @@ class Columns:
     def _spelling(self) -> tuple[str | None, str | None]:
         """The decimal mark and the order of dates, as far as any row shows them."""
         marks: Counter[str] = Counter()
-        dates = set()
-        for _, cells, fault in self:
+        dates, telling = set(), {"booked_on", "due_on", *self.layout.amounts}
+        for _, cells, fault in self._rows({key: at for key, at in self.positions.items() if key in telling}):
             if fault:
                 continue
             dates.add(cells.get("booked_on", ""))
             dates.add(cells.get("due_on", ""))
             for key in self.layout.amounts:
                 if cells[key] and not cells[key].isdigit():
-                    marks.update(_decimal_mark(normalise(cells[key][:80])))
+                    marks[_decimal_mark(normalise(cells[key][:80]))] += 1
+        del marks[""]
         is_year_first = self.layout.is_japanese and all(as_japanese(text) != text for text in dates if _is_short(text))
         order = "ymd" if is_year_first else date_order(dates)
         return max(sorted(marks), key=marks.__getitem__, default=None), order
@@ -184,6 +187,8 @@ def moment(text: str) -> datetime | None:
 
 def plain_code(text: str, *, is_whole: bool = False) -> str:
     """A numeric code as it was before a spreadsheet or a data frame made 741.0 of it."""
+    if text.isascii() and text.isdigit():
+        return text
     if is_whole and _SAVED_WITH_THOUSANDS.fullmatch(text):
         text = re.sub(r"\D", "", text)
     elif match := _SAVED_AS_NUMBER.fullmatch(text):
@@ -200,7 +205,7 @@ def _is_short(text: str) -> bool:
 
 def _is_remark(cells: list[str]) -> bool:
     """A comment, or a row of totals that someone added under the data."""
-    first = next((cell for cell in cells if cell), "")
+    first = next(filter(None, cells), "")
     if first.startswith(("#", "```")):
         return sum(map(bool, cells)) == 1
     is_total = len(first) < 16 and not first[-1:].isdigit() and fold(first) in _TOTAL_WORDS

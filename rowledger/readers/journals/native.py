@@ -11,6 +11,7 @@ from rowledger.read_options import ReadOptions
 from rowledger.readers.journals.columns import Cells, Columns, Layout, MissingColumnError
 from rowledger.vocabulary.invoices import CURRENCIES_OF_SIGN
 
+_INDEX = re.compile(r"([0-9]{1,9})(?:[.,]0+)?")
 _TEXTS = ("document_id", "section_name", "tax_code", "memo", "tenant_id", "voucher_id", "vendor", "reference")
 
 LAYOUT = Layout(
@@ -42,7 +43,7 @@ def read_lines(name: str, columns: Columns) -> Iterator[JournalLine | RejectedIn
 
 def _line(name: str, line_number: int, cells: Cells, columns: Columns) -> JournalLine:
     amount = columns.amount(cells["amount"])
-    index = re.fullmatch(r"([0-9]{1,9})(?:[.,]0+)?", normalise(cells["journal_idx"]))
+    index = _INDEX.fullmatch(normalise(cells["journal_idx"]))
     if index is None:
         raise InputError(f"journal_idx {quoted(cells['journal_idx'])} is not a whole number from 0")
     if amount is None:
@@ -57,7 +58,7 @@ def _line(name: str, line_number: int, cells: Cells, columns: Columns) -> Journa
         account_item_name=cells["account_item_name"],
         amount=amount,
         booked_on=columns.date(cells["booked_on"]),
-        currency=_currency(cells["currency"]),
+        currency=cells["currency"] and _currency(cells["currency"]),
         source_file=name,
         line_number=line_number,
     )
