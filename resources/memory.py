@@ -8,7 +8,7 @@ import duckdb
 
 T = TypeVar("T")
 
-_USUAL_MB = 96
+_USUAL_MB = 128
 _LEAST_MB = 32
 
 

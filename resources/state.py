@@ -56,11 +56,8 @@ def _opened(store: Store, file: Path, scratch: Path, memory_mb: int, *, is_seale
     with ExitStack() as on_failure:
         connection = on_failure.enter_context(duckdb.connect(config={"threads": 1, "temp_directory": str(scratch)}))
         database = Database(connection, scratch, Allowance(connection, memory_mb))
-        # A checkpoint holds all the row groups that it merges, and the allocator would keep what that frees.
-        connection.execute(
-            "SET enable_progress_bar = false; SET max_vacuum_tasks = 1;"
-            "SET allocator_bulk_deallocation_flush_threshold = '16MB'"
-        )
+        # A checkpoint holds all the row groups that it merges.
+        connection.execute("SET enable_progress_bar = false; SET max_vacuum_tasks = 1")
         if not file.exists():
             remove(file.with_name(f"{file.name}.wal"))
             with replacing(file) as draft:
