@@ -88,11 +88,7 @@ def move_amount(chance: random.Random, document: Document, truth: Truth, _: Sequ
 
 
 def give_other_lines(chance: random.Random, document: Document, truth: Truth, others: Sequence[Document]) -> Spoiled:
-    """Those of the same vendor, if there are any. A line that is booked alike on both invoices is not spoiled.
-
-    Nor would a voucher with just the same total be, which is one more way to book these rows.
-    """
-    others = [each for each in others if _booked(each) != _booked(document)]
+    """Those of the same vendor, if there are any. A line that is booked alike on both invoices is not spoiled."""
     alike = [each for each in others if each.invoice.vendor == document.invoice.vendor]
     donor = chance.choice(alike or others or [document])
     lines = tuple(each.model_copy(update={"document_id": document.invoice.document_id}) for each in donor.lines)
@@ -107,8 +103,9 @@ def give_other_lines(chance: random.Random, document: Document, truth: Truth, ot
     )
 
 
-def _booked(document: Document) -> Decimal:
-    return sum((line.amount for line in document.lines), Decimal(0))
+def _booked(document: Document, gold: Mapping[tuple[str, int], frozenset[RowKey]]) -> Decimal:
+    """Without the lines that have no rows, such as a correction of another month."""
+    return sum((line.amount for line in document.lines if gold.get((line.document_id, line.journal_idx))), Decimal(0))
 
 
 def _unit(document: Document, line: JournalLine) -> Decimal:
@@ -134,13 +131,15 @@ def sabotage(folder: Path, seed: int = 0, share: float = 0.4, every: int = 1) ->
     books, gold = read_folder(folder), true_rows(folder)
     for tenant, documents in sorted(documents_by_tenant(books).items())[::every]:
         spoiled, labelled = {}, []
+        # A voucher with just the same total is one more way to book these rows, and spoils nothing.
+        booked = {each.invoice.document_id: _booked(each, gold) for each in documents}
         for document in documents:
             key = document.invoice.document_id
             chance = random.Random(f"{seed} {key}")
             truth = {line.journal_idx: gold.get((key, line.journal_idx), frozenset()) for line in document.lines}
             if chance.random() < share and any(truth.values()):
                 kind = chance.choice(list(KINDS))
-                others = [each for each in documents if each is not document]
+                others = [each for each in documents if booked[each.invoice.document_id] != booked[key]]
                 spoiled[key] = kind, KINDS[kind](chance, document, truth, others)
             labelled.append(spoiled[key][1].document if key in spoiled else document)
         for result in label_tenant(labelled, lists=books.lists_of(tenant)).labelled if spoiled else ():

@@ -31,7 +31,12 @@ def likenesses(invoices: Sequence[Figures]) -> list[Likeness]:
     found = []
     for each, own, sums in zip(invoices, prices, stand_ins([each.document for each in invoices]), strict=True):
         is_standing = 3 * sum(billed[amount] > 1 for amount in own) > 2 * len(own)
-        is_astray = not each.is_balanced and each.booked in totals and each.document.reading.total is not None
+        # A line that takes the others past the total passes for unprinted, so all the lines are tried too.
+        is_astray = (
+            each.document.reading.total is not None
+            and not each.is_exchanged
+            and not (totals - each.payable_totals()).isdisjoint((each.booked, sum(each.amounts)))
+        )
         is_copy = is_floating and each.is_exchanged and exchanged[each.booked] > 1
         found.append(Likeness(sums, is_standing and balanced - each.is_balanced > least, is_astray or is_copy))
     return found

@@ -141,7 +141,7 @@ class Parameters:
     beside_lost_row: float = 0.97
     """That what seems lost is one row of this line, and not several of others or a misreading."""
     like_lost_row: float = 0.94
-    """That a row is in its line, and not the lost row, which has the same amount or is two such rows."""
+    """That a row is in its line, where what was lost could stand in its place or be all of the line."""
     loose_sum: float = 0.9
     """That a sum is right which needs a remainder, a slip or a fitted rate that the other lines do not bear out."""
     second_print: float = 0.97

@@ -38,7 +38,7 @@ class Trust:
         is_stand_in = self._verifier.rows[row].key in self._best.prior.stand_ins
         trust *= tuned.stand_in if is_stand_in or self._sum in self._best.takes[line] else 1
         trust *= tuned.stand_in if self._may_be_the_tax(line, row) else 1
-        trust *= tuned.like_lost_row if self._is_like_the_lost_row(row) else 1
+        trust *= tuned.like_lost_row if self._may_be_lost(line, row) else 1
         trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
         trust *= tuned.second_print if self._verifier.rows[row].key in self._repeated else 1
         trust *= tuned.new_way if self._is_in_a_new_key(line) else 1
@@ -68,12 +68,15 @@ class Trust:
         is_merged = any(take.by == "columns" for take in self._best.takes[line].values())
         return is_merged and hint_of(verifier.rows[row].text).kind is Kind.TAX
 
-    def _is_like_the_lost_row(self, row: int) -> bool:
-        """No sum tells them apart, and nothing is known of the other."""
-        verifier = self._verifier
+    def _may_be_lost(self, line: int, row: int) -> bool:
+        """Whether what was lost could stand in the row's place, or be the whole of a line whose sum shows little."""
+        verifier, takes = self._verifier, self._best.takes[line]
         if verifier.lost_row is None or row >= verifier.lost_row:
             return False
-        return verifier.printed[verifier.lost_row].amount / verifier.printed[row].amount in (1, 2)
+        amounts = [each.amount for each in verifier.printed[: verifier.item_count]]
+        is_within = 0.5 < sum(take.amount for take in takes.values()) / amounts[-1] <= 1
+        is_weak = len(takes) > 1 or amounts.count(amounts[row]) > 1
+        return amounts[-1] / amounts[row] in (1, 2) or (is_within and is_weak)
 
     def _is_in_a_new_key(self, line: int) -> bool:
         """Among many rows some key fits by chance, and this vendor's other invoices have shown none."""
@@ -125,8 +128,13 @@ class Trust:
     def _in_rate(self) -> float:
         """A rate fitted to one line explains any rows. More lines, or a like rate elsewhere, must bear it out."""
         verifier, best = self._verifier, self._best
-        explained = sum(bool(each.rows) for each in best.optimum.answer)
-        if not verifier.is_exchanged or explained > 1 or not verifier.ratios.exchange_rates:
+        if not verifier.is_exchanged or not verifier.ratios.exchange_rates:
+            return 1.0
+        *smaller, largest = sorted(
+            abs(best.pool.verifier.amounts[each.line]) for each in best.optimum.answer if each.rows
+        ) or [0]
+        # A percentage of another line, such as an advance, fits under any rate too.
+        if any(abs(amount - largest * round(100 * amount / largest) / 100) > 1 for amount in smaller):
             return 1.0
         rate = float(verifier.ratios.exchange_rates[0])
         others = best.prior.exchange_rates[:_NEAREST_RATES]

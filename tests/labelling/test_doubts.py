@@ -484,3 +484,32 @@ def test_a_spread_and_a_key_that_meet_a_standing_bill_by_chance_are_not_accepted
     foot = [("小計", 355_000), ("消費税 10%", 35_500), ("合計", 390_500)]
     results = labelled(*(document(rent + foot, lines, key=key) for key in "abcdef"))
     assert not any(2 in each for each in accepted(results)[1:])
+
+
+def test_a_line_that_could_have_been_lost_whole_is_not_accepted_for_a_sum():
+    def first(lost):
+        net = 4_310 + 2_980 + 27_150 + lost
+        cells = [
+            ("封筒", 4_310),
+            ("名刺", 2_980),
+            ("伝票", 27_150),
+            ("小計", net),
+            ("消費税 10%", net // 10),
+            ("合計", net + net // 10),
+        ]
+        return accepted(labelled(document(cells, [line(7_290, "甲"), line(27_150 + lost, "乙")])))[0]
+
+    assert (first(1_730), first(9_730)) == ([0, 1], [])
+
+
+def test_an_advance_of_a_round_percentage_does_not_bear_out_a_rate():
+    def sure(advance):
+        lines = [
+            line(611_276, currency="JPY"),
+            line(round(-advance * 611_276 / 4_500), account="前渡金", currency="JPY"),
+        ]
+        return accepted(
+            labelled(document([("Bulbs", "4500.00"), ("Advance", f"-{advance}.00")], lines, currency="EUR"))
+        )
+
+    assert (sure(1_237), sure(1_350)) == ([[0], [1]], [[], []])

@@ -384,7 +384,8 @@ def test_an_advance_that_is_deducted_after_the_total_is_booked_at_the_same_rate(
         booked_in="JPY",
     )
     made = replace(made, reading=replace(made.reading, total=Decimal("128400.00")))
-    assert accepted(made) == [{"Mackerel": None, "Herring": None}, {"Prepaid": None}]
+    earlier = book([("Cod", "1000.00")], [("Fish", "Plant", 150_100)], currency="USD", booked_in="JPY", name="b")
+    assert accepted(made, earlier) == [{"Mackerel": None, "Herring": None}, {"Prepaid": None}]
 
 
 def test_a_column_that_comes_to_an_accounts_lines_is_tried_apart():
