@@ -18,6 +18,8 @@ _BESIDE_A_SUM = 3
 _NEARLY_HALF = 0.44
 """What stays unbooked where a total with tax was taken for one more item."""
 _NEAREST_RATES = 5
+_ROUNDINGS = 3
+"""The units by which a percentage can be off that was rounded in both currencies."""
 _QUOTED_DIGITS = 5
 _NO_DIGIT = re.compile(r"\D")
 
@@ -130,14 +132,12 @@ class Trust:
         verifier, best = self._verifier, self._best
         if not verifier.is_exchanged or not verifier.ratios.exchange_rates:
             return 1.0
-        *smaller, largest = sorted(
-            abs(best.pool.verifier.amounts[each.line]) for each in best.optimum.answer if each.rows
-        ) or [0]
+        rate, others = float(verifier.ratios.exchange_rates[0]), best.prior.exchange_rates[:_NEAREST_RATES]
+        amounts = (abs(best.pool.verifier.amounts[each.line]) for each in best.optimum.answer if each.rows)
+        *smaller, largest = sorted(amounts) or [0]
         # A percentage of another line, such as an advance, fits under any rate too.
-        if any(abs(amount - largest * round(100 * amount / largest) / 100) > 1 for amount in smaller):
+        if any(abs(amount - largest * round(100 * amount / largest) / 100) > _ROUNDINGS for amount in smaller):
             return 1.0
-        rate = float(verifier.ratios.exchange_rates[0])
-        others = best.prior.exchange_rates[:_NEAREST_RATES]
         is_usual = others and abs(rate / median(others) - 1) < _reach(others, *self._tuned.rate_drift)
         # Books that convert at quoted rates have none with more digits than a bank quotes.
         is_usual = is_usual and (_is_quoted(rate) or not all(map(_is_quoted, others)))
@@ -152,7 +152,7 @@ class Trust:
         is_open = 3 * opened >= max(len(lines), 1)
         # A whole section may be left out for good, and then few other rows are unbooked.
         is_slight = best.pool.weights.unbooked >= self._tuned.unbooked_in_gap[0] * _NEARLY_HALF
-        is_unusual = (self._has_a_key or best.prior.is_standing_bill) and not best.pool.weights.has_left_out
+        is_unusual = self._has_a_key or (best.prior.is_standing_bill and not best.pool.weights.has_left_out)
         # One slip of the keys leaves a small gap and one open line. Another month's bill can come as near.
         is_astray = (is_open or is_slight or is_unusual) if gap > 0.01 else gap > 0 and is_open and opened > 1
         return self._tuned.astray if is_astray or best.prior.fits_another else 1.0
