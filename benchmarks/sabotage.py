@@ -108,6 +108,13 @@ def _booked(document: Document, gold: Mapping[tuple[str, int], frozenset[RowKey]
     return sum((line.amount for line in document.lines if gold.get((line.document_id, line.journal_idx))), Decimal(0))
 
 
+def _has_the_total_of(document: Document, other: Document, booked: Mapping[str, Decimal]) -> bool:
+    """But for rounding, as last month's rent has. Such a voucher is one more way to book these rows."""
+    reach = sum(_unit(other, line) for line in other.lines)
+    totals = booked[document.invoice.document_id], document.reading.total
+    return any(abs(booked[other.invoice.document_id] - total) <= reach for total in totals if total is not None)
+
+
 def _unit(document: Document, line: JournalLine) -> Decimal:
     return Decimal(1).scaleb(-currency_decimals(document.line_currency(line)))
 
@@ -131,7 +138,6 @@ def sabotage(folder: Path, seed: int = 0, share: float = 0.4, every: int = 1) ->
     books, gold = read_folder(folder), true_rows(folder)
     for tenant, documents in sorted(documents_by_tenant(books).items())[::every]:
         spoiled, labelled = {}, []
-        # A voucher with just the same total is one more way to book these rows, and spoils nothing.
         booked = {each.invoice.document_id: _booked(each, gold) for each in documents}
         for document in documents:
             key = document.invoice.document_id
@@ -139,7 +145,7 @@ def sabotage(folder: Path, seed: int = 0, share: float = 0.4, every: int = 1) ->
             truth = {line.journal_idx: gold.get((key, line.journal_idx), frozenset()) for line in document.lines}
             if chance.random() < share and any(truth.values()):
                 kind = chance.choice(list(KINDS))
-                others = [each for each in documents if booked[each.invoice.document_id] != booked[key]]
+                others = [each for each in documents if not _has_the_total_of(document, each, booked)]
                 spoiled[key] = kind, KINDS[kind](chance, document, truth, others)
             labelled.append(spoiled[key][1].document if key in spoiled else document)
         for result in label_tenant(labelled, lists=books.lists_of(tenant)).labelled if spoiled else ():
