@@ -133,10 +133,9 @@ class Trust:
         if not verifier.is_exchanged or not verifier.ratios.exchange_rates:
             return 1.0
         rate, others = float(verifier.ratios.exchange_rates[0]), best.prior.exchange_rates[:_NEAREST_RATES]
-        amounts = (abs(best.pool.verifier.amounts[each.line]) for each in best.optimum.answer if each.rows)
-        *smaller, largest = sorted(amounts) or [0]
-        # A percentage of another line, such as an advance, fits under any rate too.
-        if any(abs(amount - largest * round(100 * amount / largest) / 100) > _ROUNDINGS for amount in smaller):
+        amounts = (best.pool.verifier.amounts[each.line] for each in best.optimum.answer if each.rows)
+        *smaller, largest = sorted(amounts, key=abs) or [0]
+        if not all(_is_an_advance(amount, largest) for amount in smaller):
             return 1.0
         is_usual = others and abs(rate / median(others) - 1) < _reach(others, *self._tuned.rate_drift)
         # Books that convert at quoted rates have none with more digits than a bank quotes.
@@ -186,6 +185,11 @@ class Trust:
         is_new = best.plan.loads and (not is_known or best.prior.is_standing_bill)
         untested = {*best.open_lines, *(line for line in lines if len(best.plan.joined[line]) > 1)}
         return self._tuned.new_way if is_new and 2 * len(untested) >= len(lines) > 0 else 1.0
+
+
+def _is_an_advance(amount: int, whole: int) -> bool:
+    """A whole percentage that is deducted. It is the same on every bill, and so fits under any rate."""
+    return amount * whole < 0 and abs(amount - whole * round(100 * amount / whole) / 100) <= _ROUNDINGS
 
 
 def _reach(rates: Sequence[float], least: float, most: float) -> float:
