@@ -35,7 +35,7 @@ def likenesses(invoices: Sequence[Figures]) -> list[Likeness]:
         is_astray = (
             each.document.reading.total is not None
             and not each.is_exchanged
-            and not (totals - each.payable_totals()).isdisjoint((each.booked, sum(each.amounts)))
+            and not totals.isdisjoint({each.booked, sum(each.amounts)} - each.payable_totals())
         )
         is_copy = is_floating and each.is_exchanged and exchanged[each.booked] > 1
         found.append(Likeness(sums, is_standing and balanced - each.is_balanced > least, is_astray or is_copy))

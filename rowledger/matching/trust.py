@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
 from statistics import median
 
@@ -75,10 +77,17 @@ class Trust:
         verifier, takes = self._verifier, self._best.takes[line]
         if verifier.lost_row is None or row >= verifier.lost_row:
             return False
-        amounts = [each.amount for each in verifier.printed[: verifier.item_count]]
-        is_within = 0.5 < sum(take.amount for take in takes.values()) / amounts[-1] <= 1
-        is_weak = len(takes) > 1 or amounts.count(amounts[row]) > 1
-        return amounts[-1] / amounts[row] in (1, 2) or (is_within and is_weak)
+        lost, amount = verifier.printed[verifier.lost_row].amount, verifier.printed[row].amount
+        is_within = 0.5 < self._taken[line] / lost <= 1
+        return lost / amount in (1, 2) or (is_within and (len(takes) > 1 or self._prices[amount] > 1))
+
+    @cached_property
+    def _taken(self) -> list[Fraction]:
+        return [sum((take.amount for take in takes.values()), Fraction(0)) for takes in self._best.takes]
+
+    @cached_property
+    def _prices(self) -> Counter[Fraction]:
+        return Counter(each.amount for each in self._verifier.printed[: self._verifier.item_count])
 
     def _is_in_a_new_key(self, line: int) -> bool:
         """Among many rows some key fits by chance, and this vendor's other invoices have shown none."""
