@@ -1,6 +1,7 @@
 """Columns that come to all the lines of an account."""
 
 import random
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from rowledger.labelling import label_tenant
 from rowledger.matching.figures import Figures
 from rowledger.matching.sharing.column_totals import column_totals
+from rowledger.tables.rows import Part
 from tests.labelling.books import document, line
 
 SITES = {"北町": "一課", "港南": "一課", "中央": "二課", "西浜": "二課", "東山": "三課", "川端": "三課"}
@@ -61,3 +63,9 @@ def test_the_totals_of_several_months_are_read_on_either_side_of_a_reorganisatio
     after = {site: name.replace("0", "新") for site, name in before.items()}
     cases = [hire(seed, sites=before if seed < 4 else after, count=60) for seed in range(8)]
     assert guessed(*cases) == [truth for _, truth in cases]
+
+
+def test_columns_of_one_name_show_nothing():
+    made = hire(1)[0]
+    rows = (replace(row, parts=tuple(Part("金額", each.amount) for each in row.parts)) for row in made.reading.rows)
+    assert not column_totals(Figures(replace(made, reading=replace(made.reading, rows=tuple(rows))))).booked

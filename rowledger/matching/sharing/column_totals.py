@@ -84,7 +84,7 @@ def _with_charges(
             cells[part.column].append(figures.minor(part.amount))
     total = figures.printed_sum(Role.ITEM)
     bearing = total - sum(figures.printed[at].amount for at in charges)
-    if not bearing or not total:
+    if not bearing or not total or len(cells) < 2:
         return ColumnTotals()
     main, *others = sorted(cells, key=lambda name: -sum(map(abs, cells[name])))
     sets = [tuple(others[at] for at in each) for each in column_sets(range(len(others)))]
