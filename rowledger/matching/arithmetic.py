@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from fractions import Fraction
+from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from rowledger.matching.figures import Figures
-from rowledger.tax.conversion import Conversion
+from rowledger.tax.conversion import Conversion, Ratio
 from rowledger.tax.rules import RULES, Basis, Level, TaxRule
 
 
@@ -46,9 +48,9 @@ _QUIRK_TEXT = {
 def prove(figures: Figures, rows: Sequence[int], fit: Fit, amount: int, wholes: Mapping[int, Fraction]) -> Proof:
     """Describe a fit. `amount` is in minor units and has the invoice's sign; `wholes` are the rows behind shares."""
     conversion, rule, decimals = fit.conversion, RULES[fit.rule_idx], figures.line_decimals
-    by_factor: dict[tuple[int, int], list[int]] = {}
+    by_factor: dict[Ratio, list[int]] = {}
     for row in rows:
-        by_factor.setdefault(conversion.factors[row].as_integer_ratio(), []).append(row)
+        by_factor.setdefault(conversion.ratios[row], []).append(row)
     parts = [_part(figures, conversion, group, fit.rule_idx, wholes) for group in by_factor.values()]
     text = "; ".join(part for part, _ in parts)
     if len(parts) > 1:
@@ -73,28 +75,30 @@ def _part(
 ) -> tuple[str, int]:
     """The arithmetic and the result for rows that share a factor."""
     decimals, line_decimals = figures.decimals, figures.line_decimals
-    rule, factor = RULES[rule_idx], conversion.factors[rows[0]]
+    rule, ratio = RULES[rule_idx], conversion.ratios[rows[0]]
     if decimals != line_decimals:
-        factor *= Fraction(10) ** (decimals - line_decimals)
+        ratio = (Fraction(*ratio) * Fraction(10) ** (decimals - line_decimals)).as_integer_ratio()
     total = conversion.amount(rows, rule)
-    printed = [conversion.printed[row].amount for row in rows]
+    printed = [_simplest(conversion.printed[row].amount) for row in rows]
     notes = [f" (of {_money(wholes[row], decimals)})" if row in wholes else "" for row in rows]
-    added, booked = _sum(printed, decimals, notes), _money(total, line_decimals)
-    is_exact = not any(conversion.unit_play[row] for row in rows)
-    if abs(factor) == 1 and is_exact:
-        return added + (f", deducted = {booked}" if factor < 0 else ""), total
-    step = _step(factor, rule)
-    if rule.level in (Level.ROW, Level.UNIT) and not is_exact:
+    is_exact = not any(map(conversion.unit_play.__getitem__, rows))
+    if is_exact and ratio in ((1, 1), (-1, 1)):
+        deducted = f", deducted = {_money(total, line_decimals)}" if ratio[0] < 0 else ""
+        return _sum(printed, decimals, notes) + deducted, total
+    step = _step(ratio, rule)
+    if not is_exact and rule.level in (Level.ROW, Level.UNIT):
         each = ", ".join(_money(amount, decimals) + note for amount, note in zip(printed, notes, strict=True))
         results = _sum([conversion.amount([row], rule) for row in rows], line_decimals)
         return f"{each} {step} for each {rule.level} = {results}", total
     if rule.level is Level.SUBTOTAL:
         step = f"rounded {rule.rounding.replace('_', ' ')}, {step}"
-    return f"{added}{',' if len(rows) > 1 else ''} {step} = {booked}", total
+    added = _sum(printed, decimals, notes)
+    return f"{added}{',' if len(rows) > 1 else ''} {step} = {_money(total, line_decimals)}", total
 
 
-def _step(factor: Fraction, rule: TaxRule) -> str:
-    rounded = f"rounded {rule.rounding.replace('_', ' ')}"
+@lru_cache(maxsize=256)
+def _step(ratio: Ratio, rule: TaxRule) -> str:
+    factor, rounded = Fraction(*ratio), f"rounded {rule.rounding.replace('_', ' ')}"
     if factor == 1:
         return rounded
     for sign, number in (("×", factor), ("÷", 1 / factor)):
@@ -103,21 +107,26 @@ def _step(factor: Fraction, rule: TaxRule) -> str:
     return f"× {factor} {rounded}"
 
 
+def _simplest(amount: Fraction) -> Fraction | int:
+    up, down = amount.as_integer_ratio()
+    return up if down == 1 else amount
+
+
 def _sum(amounts: Sequence[Fraction | int], decimals: int, notes: Sequence[str] = ()) -> str:
-    text = ""
-    total: Fraction | int = 0
-    for amount, note in zip(amounts, notes or [""] * len(amounts), strict=True):
-        total += amount.numerator if amount.denominator == 1 else amount
-        written = _money(amount, decimals)
-        text += f" {'−' if amount.numerator < 0 else '+'} {written.removeprefix('−')}" if text else written
-        text += note
-    return text if len(amounts) == 1 else f"{text} = {_money(total, decimals)}"
+    terms = [_money(amount, decimals) + note for amount, note in zip(amounts, notes or repeat(""), strict=False)]
+    if len(terms) == 1:
+        return terms[0]
+    return f"{' + '.join(terms).replace(' + −', ' − ')} = {_money(sum(amounts), decimals)}"
 
 
 def _money(minor_units: Fraction | int, decimals: int) -> str:
-    if minor_units.denominator == 1:
-        return f"{Decimal(minor_units.numerator).scaleb(-decimals):,.{decimals}f}".replace("-", "−")
-    return _digits(Fraction(minor_units, 10**decimals), decimals).replace("-", "−")
+    if minor_units.denominator != 1:
+        return _digits(Fraction(minor_units, 10**decimals), decimals).replace("-", "−")
+    sign, size = "−" if minor_units < 0 else "", abs(minor_units.numerator)
+    if not decimals:
+        return f"{sign}{size:,}"
+    whole, rest = divmod(size, 10**decimals)
+    return f"{sign}{whole:,}.{rest:0{decimals}}"
 
 
 def _digits(number: Fraction, at_least: int) -> str:

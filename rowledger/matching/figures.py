@@ -1,6 +1,6 @@
 """A document's amounts as integers, and what its totals say about its lines before any row is linked."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -17,12 +17,13 @@ from rowledger.tax.rules import read_tax_code
 from rowledger.vocabulary.booking import BANK_CHARGE, NOT_FOR_ITEMS, TAX_ACCOUNT
 
 _MOST_SUSPECTS = 12
-_fraction = lru_cache(maxsize=1 << 12)(Fraction)
+_BOOKED_APART = LINKABLE - {Role.ITEM}
 
 
 def billed_items(reading: Reading) -> list[Row]:
     """The items that carry an amount. If the subtotal holds more, one more row stands for what is lost."""
-    items = [row for row in reading.rows if row.role is Role.ITEM and row.amount]
+    item = Role.ITEM
+    items = [row for row in reading.rows if row.role is item and row.amount]
     return [*items, _lost_row(items, reading)] if items and reading.missing else items
 
 
@@ -46,16 +47,16 @@ class Figures:
         reading, lines = document.reading, document.lines
         self.decimals = currency_decimals(document.invoice.currency)
         currencies = [document.line_currency(line) for line in lines]
-        self.line_currency = max(currencies, key=currencies.count, default=document.invoice.currency)
+        self.line_currency = max(dict.fromkeys(currencies), key=currencies.count, default=document.invoice.currency)
         self.is_exchanged = document.invoice.currency not in (self.line_currency, NO_CURRENCY)
         self.line_decimals = currency_decimals(self.line_currency) if self.is_exchanged else self.decimals
         items = billed_items(reading)
         self.item_count = len(items)
         self.lost_row = len(items) - 1 if items and reading.missing else None
-        self.rows = items + [row for row in reading.rows if row.role in LINKABLE - {Role.ITEM} and row.amount]
+        self.rows = items + [row for row in reading.rows if row.role in _BOOKED_APART and row.amount]
         self.position = {row.key: idx for idx, row in enumerate(self.rows) if idx != self.lost_row}
         self.codes = [read_tax_code(line.tax_code) for line in lines]
-        self.printed = [self._as_printed(row) for row in self.rows]
+        self.printed = [_as_printed(row.amount, row.quantity, row.unit_price, self.decimals) for row in self.rows]
         booked = [line.amount.scaleb(self.line_decimals) for line in lines]
         self.is_reversed = self._is_reversed(sum(booked, Decimal(0)))
         self.amounts = [int(-amount if self.is_reversed else amount) for amount in booked]
@@ -72,7 +73,7 @@ class Figures:
 
     def minor(self, amount: Decimal) -> Fraction:
         """A printed amount in minor units."""
-        return _fraction(amount.scaleb(self.decimals))
+        return _minor(amount, self.decimals)
 
     def major(self, amount: Fraction) -> Decimal:
         return (Decimal(amount.numerator) / amount.denominator).scaleb(-self.decimals)
@@ -83,33 +84,54 @@ class Figures:
 
     @cached_property
     def _sums(self) -> dict[Role, int]:
-        sums: dict[Role, Decimal] = defaultdict(Decimal)
-        for row in self.rows:
+        sums: dict[Role, Decimal] = defaultdict(Decimal, {Role.ITEM: Decimal(sum(self._items))})
+        for row in self.rows[self.item_count :]:
             sums[row.role] += row.amount or 0
         return {role: int(total.scaleb(self.decimals)) for role, total in sums.items()}
 
     @cached_property
+    def _items(self) -> list[Decimal]:
+        return [row.amount for row in self.rows[: self.item_count] if row.amount]
+
+    @cached_property
+    def sizes(self) -> list[Decimal]:
+        """The magnitude of each row."""
+        return [abs(row.amount or Decimal(0)) for row in self.rows]
+
+    @cached_property
+    def items_by_rate(self) -> dict[Decimal | None, Fraction]:
+        """What the items of each tax rate come to, in minor units."""
+        sums: dict[Decimal | None, Decimal] = defaultdict(Decimal)
+        for row in self.rows[: self.item_count]:
+            sums[row.rate_pct] += row.amount or 0
+        return {rate: self.minor(total) for rate, total in sums.items()}
+
+    @cached_property
+    def tax_rows(self) -> list[int]:
+        return [idx for idx in range(self.item_count, len(self.rows)) if self.rows[idx].role is Role.TAX]
+
+    @cached_property
     def tax_lines(self) -> list[int]:
         """The lines whose account is named for tax, in a known word or in one that the invoice's tax rows use."""
-        printed = {word for row in self.rows if row.role is Role.TAX for word in words(row.text) if _is_acronym(word)}
-        printed -= {word for row in self.rows[: self.item_count] for word in words(row.text)} if printed else set()
-        return [
-            idx
-            for idx, line in enumerate(self.document.lines)
-            if TAX_ACCOUNT.search(line.account_item_name) or printed.intersection(words(line.account_item_name))
-        ]
+        accounts = [line.account_item_name for line in self.document.lines]
+        named = {name for name in set(accounts) if TAX_ACCOUNT.search(name)}
+        printed = {word for row in self.tax_rows for word in words(self.rows[row].text) if _is_acronym(word)}
+        if printed and (alike := [name for name in set(accounts) - named if printed.intersection(words(name))]):
+            printed -= {word for row in self.rows[: self.item_count] for word in words(row.text)}
+            named.update(name for name in alike if printed.intersection(words(name)))
+        return [idx for idx, name in enumerate(accounts) if name in named]
 
     @cached_property
     def is_tax_too_large(self) -> bool:
         """Then a total that mentions its tax was probably taken for it."""
-        return 2 * abs(self.printed_sum(Role.TAX)) > sum(abs(each.amount) for each in self.printed[: self.item_count])
+        return 2 * abs(self.printed_sum(Role.TAX)) > self.minor(Decimal(sum(self.sizes[: self.item_count])))
 
     @cached_property
     def charges(self) -> tuple[int, ...]:
         """The items that are probably for the whole invoice: its adjustments, a closing charge, a lone discount."""
         items = self.rows[: self.item_count - (self.lost_row is not None)]
         found = {at for at, row in enumerate(items) if row.is_adjustment}
-        deductions = [at for at, each in enumerate(self.printed[: len(items)]) if each.amount < 0]
+        deductions = [at for at, amount in enumerate(self._items[: len(items)]) if amount < 0]
         if len(deductions) == 1 and (deductions[0] == len(items) - 1 or is_charge(items[deductions[0]].text)):
             found.add(deductions[0])
         if len(items) > 2 and "%" in items[-1].text and items[-1].unit_price is None and is_charge(items[-1].text):
@@ -119,13 +141,14 @@ class Figures:
     @cached_property
     def has_few_prices(self) -> bool:
         """Such rows meet their lines in many ways, so that sums show little."""
-        return 3 * len({row.amount for row in self.rows[: self.item_count]}) <= self.item_count
+        return 3 * len(set(self._items)) <= self.item_count
 
     @cached_property
     def names_no_items(self) -> list[bool]:
         """For each line, whether its account says that it takes tax, withholding or rounding."""
-        lines = enumerate(self.document.lines)
-        return [idx in self.tax_lines or bool(NOT_FOR_ITEMS.search(line.account_item_name)) for idx, line in lines]
+        accounts = [line.account_item_name for line in self.document.lines]
+        named = {name for name in set(accounts) if NOT_FOR_ITEMS.search(name)}
+        return [idx in self.tax_lines or name in named for idx, name in enumerate(accounts)]
 
     @cached_property
     def unprinted(self) -> frozenset[int]:
@@ -240,31 +263,32 @@ class Figures:
 
     def _rates_of_codes(self) -> dict[str, Decimal]:
         """A code such as 02 names no rate, but its lines may come to just the rows of one."""
-        printed: dict[Decimal | None, Fraction] = defaultdict(Fraction)
-        for row, each in zip(self.rows[: self.item_count], self.printed, strict=False):
-            printed[row.rate_pct] += each.amount
+        if len(printed := self.items_by_rate) < 2:
+            return {}
         booked: dict[str, int] = defaultdict(int)
-        for at, line in enumerate(self.document.lines if len(printed) > 1 else ()):
+        for at, line in enumerate(self.document.lines):
             booked[line.tax_code] += 0 if self.names_no_items[at] else self.amounts[at]
+        due = [
+            (rate, net * factor, len(self.amounts) * (factor != 1))
+            for rate, net in printed.items()
+            if rate is not None
+            for factor in _plain_factors(rate)
+        ]
         found = [
             (code, rate)
-            for (code, amount), (rate, net) in product(booked.items(), printed.items())
-            if rate is not None and amount
-            for factor in {Fraction(1), 1 + Fraction(rate) / 100, 1 / (1 + Fraction(rate) / 100)}
-            if abs(net * factor - amount) <= len(self.amounts) * (factor != 1)
+            for (code, amount), (rate, total, reach) in product(booked.items(), due)
+            if amount and amount - reach <= total <= amount + reach
         ]
         return dict(found) if len(dict(found)) == len({rate for _, rate in found}) == len(found) else {}
 
     def _cancelling(self) -> set[int]:
         """Equal lines on both sides, such as tax that the buyer assesses and deducts."""
         found: set[int] = set()
-        taxes = Counter(abs(each.amount) for each in self.printed[self.item_count :])
         for line in filter(self._is_against, range(len(self.amounts))):
-            others = [
-                other
-                for other, amount in enumerate(self.amounts)
-                if amount == -self.amounts[line] and other not in found and not taxes[Fraction(abs(amount))]
-            ]
+            if any(abs(each.amount) == abs(self.amounts[line]) for each in self.printed[self.item_count :]):
+                continue
+            opposite = -self.amounts[line]
+            others = [other for other, amount in enumerate(self.amounts) if amount == opposite and other not in found]
             named = [other for other in others if self.names_no_items[other]]
             # Withholding may equal an item by chance, but tax that is owed has its other side.
             may_pair = line in self.tax_lines or not self.names_no_items[line]
@@ -272,17 +296,35 @@ class Figures:
                 found |= {line, min(named or others, key=lambda other: abs(other - line))}
         return found
 
-    def _as_printed(self, row: Row) -> Printed:
-        amount = self.minor(row.amount or Decimal(0))
-        if row.quantity and row.unit_price and abs(row.quantity * row.unit_price) == abs(row.amount or 0):
-            return Printed(amount, _fraction(abs(row.quantity)))
-        return Printed(amount)
-
     def _is_reversed(self, booked: Decimal) -> bool:
         """A credit note may be printed with one sign and booked with the other. A lone discount line is not that."""
-        items = [row.amount.scaleb(self.decimals) for row in self.rows[: self.item_count] if row.amount]
-        same_sign = sum(abs(amount) for amount in items if amount * booked > 0)
-        return booked * sum(items) < 0 and (self.is_exchanged or abs(booked) > 2 * same_sign)
+        if booked * sum(self._items) >= 0:
+            return False
+        same_sign = Decimal(sum(abs(amount) for amount in self._items if amount * booked > 0))
+        return self.is_exchanged or abs(booked) > 2 * same_sign.scaleb(self.decimals)
+
+
+def _minor(amount: Decimal, decimals: int) -> Fraction:
+    up, down = amount.as_integer_ratio()
+    return Fraction(up * 10**decimals) if down == 1 else Fraction(up * 10**decimals, down)
+
+
+@lru_cache(maxsize=1 << 13)
+def _as_printed(amount: Decimal, quantity: Decimal | None, unit_price: Decimal | None, decimals: int) -> Printed:
+    if quantity and unit_price and abs(quantity * unit_price) == abs(amount):
+        return Printed(_minor(amount, decimals), _units(quantity))
+    return Printed(_minor(amount, decimals))
+
+
+@lru_cache(maxsize=256)
+def _units(quantity: Decimal) -> Fraction:
+    return abs(Fraction(quantity))
+
+
+@lru_cache(maxsize=64)
+def _plain_factors(rate_pct: Decimal) -> set[Fraction]:
+    """Those that leave an amount as it is, add its tax, or take it off."""
+    return {Fraction(1), 1 + Fraction(rate_pct) / 100, 1 / (1 + Fraction(rate_pct) / 100)}
 
 
 def _is_acronym(word: str) -> bool:

@@ -16,17 +16,18 @@ from rowledger.matching.figures import Figures
 from rowledger.matching.groups import column_views, numbered
 from rowledger.matching.model import Parameters
 from rowledger.tables.rows import Role
-from rowledger.tax.conversion import Conversion, Printed
+from rowledger.tax.conversion import Conversion, Printed, Ratio, Scaled
 from rowledger.tax.hidden_rates import blend, local_rates, mixes
 from rowledger.tax.rates import LOCAL_RATE_CURRENCIES, rates_in_force
 from rowledger.tax.rules import Basis, TaxCode
 
 _ONE = Fraction(1)
+_SAME = (1, 1)
 _MOST_RATE_DIGITS = 7
 _MOST_LOCAL_PAIRS = 2_000
 """Rows times lines. Among more, every rate reaches some line."""
 
-_Factors = tuple[Basis, list[Fraction], float]
+_Factors = tuple[Basis, list[Ratio], float]
 
 
 class Option(NamedTuple):
@@ -42,7 +43,7 @@ class Ratios:
     def __init__(self, figures: Figures, parameters: Parameters) -> None:
         self._figures, self._tuned = figures, parameters
         self._reading = figures.document.reading
-        self._conversions: dict[tuple[Basis, tuple[tuple[int, int], ...]], Conversion] = {}
+        self._conversions: dict[tuple[Basis, tuple[Ratio, ...]], Conversion] = {}
         self._options: dict[TaxCode, list[Option]] = {}
         self._of_role: dict[Role, list[Conversion]] = {}
 
@@ -70,22 +71,21 @@ class Ratios:
             shares = sorted({code.deductible_pct for code in self._figures.codes if code.deductible_pct})
             factors += [(Basis.TRANSITIONAL, Fraction(share) / 100) for share in shares]
             factors += [(Basis.AS_PRINTED, factor) for factor in self._unrounded_tax()]
-        count = len(self._figures.rows)
-        return [each for basis, factor in factors for each in self._exchanged(basis, [factor] * count)]
+        return [each for basis, factor in factors for each in self._exchanged(basis, self._for_all(factor))]
+
+    def _for_all(self, factor: Fraction) -> list[Ratio]:
+        return [factor.as_integer_ratio()] * len(self._figures.rows)
 
     def _unrounded_tax(self) -> Iterator[Fraction]:
         """What takes the printed tax back to its exact value, which the bookkeeper may have rounded another way."""
-        figures, items = self._figures, self._figures.rows[: self._figures.item_count]
+        figures = self._figures
         printed = figures.printed_sum(Role.TAX)
-        if not printed or figures.is_exchanged or any(row.rate_pct is None for row in items):
+        if not printed or figures.is_exchanged or None in (nets := figures.items_by_rate):
             return
-        nets = defaultdict[Decimal, Fraction](Fraction)
-        for row, each in zip(items, figures.printed, strict=False):
-            nets[row.rate_pct or Decimal(0)] += each.amount
         is_included = self._reading.includes_tax
-        taxes = (net * (_factor(rate) - 1) / (_factor(rate) if is_included else 1) for rate, net in nets.items())
+        taxes = (net * _tax_in_printed(rate, bool(is_included)) for rate, net in nets.items() if rate)
         exact = sum(taxes, Fraction(0))
-        if 0 < abs(exact - printed) < 1 and sum(row.role is Role.TAX for row in figures.rows) == 1:
+        if 0 < abs(exact - printed) < 1 and len(figures.tax_rows) == 1:
             yield exact / printed
 
     @cached_property
@@ -93,10 +93,9 @@ class Ratios:
         """A number for each row, which is equal for items that every conversion treats alike."""
         figures = self._figures
         count = figures.item_count - (figures.lost_row is not None)
-        items = [
-            (row.amount, each.quantity.as_integer_ratio(), row.rate_pct, row.gross, *(mix[idx] for mix in self._mixes))
-            for idx, (row, each) in enumerate(zip(figures.rows[:count], figures.printed, strict=False))
-        ]
+        rows, scaled = figures.rows[:count], self._scaled
+        rates, grosses = [row.rate_pct for row in rows], [row.gross for row in rows]
+        items = zip(scaled.amounts, scaled.quantities, rates, grosses, *self._mixes, strict=False)
         return numbered([*items, *range(count, len(figures.rows))])
 
     @cached_property
@@ -116,33 +115,39 @@ class Ratios:
 
     def _list_factors(self, code: TaxCode) -> Iterator[_Factors]:
         figures, includes_tax = self._figures, self._reading.includes_tax
-        count = len(figures.rows)
-        yield Basis.AS_PRINTED, [_ONE] * count, 1.0
+        yield Basis.AS_PRINTED, self._for_all(_ONE), 1.0
         items = figures.printed_sum(Role.ITEM)
         if self._hidden_tax and (of_all := blend(items, self._hidden_tax, includes_tax=bool(includes_tax))):
-            yield Basis.REMOVE_TAX if includes_tax else Basis.ADD_TAX, [of_all] * count, self._tuned.blended_rate
+            yield Basis.REMOVE_TAX if includes_tax else Basis.ADD_TAX, self._for_all(of_all), self._tuned.blended_rate
         if self._tax_in_items and items:
             net = items - figures.printed_sum(Role.TAX) * bool(includes_tax)
-            yield Basis.KEPT_TAX, [Fraction(net + self._tax_in_items, items)] * count, 1.0
+            yield Basis.KEPT_TAX, self._for_all(Fraction(net + self._tax_in_items, items)), 1.0
         for rates, weight in self._list_rates(code):
             yield from self._at_rates(code, rates, weight)
 
     def _at_rates(self, code: TaxCode, rates: list[Decimal], weight: float) -> Iterator[_Factors]:
         rows, includes_tax = self._figures.rows, self._reading.includes_tax
-        factor = {rate: _factor(rate) for rate in set(rates)}
-        if any(row.gross is not None for row in rows[: self._figures.item_count]):
-            factors = [factor[rate] if row.gross is None else _ONE for row, rate in zip(rows, rates, strict=True)]
-            yield Basis.GROSS_COLUMN, factors, weight
-        if not any(rates):
+        distinct = set(rates)
+
+        def keeping(share: Fraction | int, is_included: bool) -> list[Ratio]:
+            ratios = {rate: _keeping(share, rate, is_included) for rate in distinct}
+            return list(map(ratios.__getitem__, rates))
+
+        if self._has_gross_column:
+            pairs = zip(rows, keeping(1, is_included=False), strict=True)
+            yield Basis.GROSS_COLUMN, [ratio if row.gross is None else _SAME for row, ratio in pairs], weight
+        if not any(distinct):
             return
         if not includes_tax:
-            yield Basis.ADD_TAX, [factor[rate] for rate in rates], weight
+            yield Basis.ADD_TAX, keeping(1, is_included=False), weight
         if includes_tax is not False:
-            inverse = {rate: 1 / each for rate, each in factor.items()}
-            yield Basis.REMOVE_TAX, [inverse[rate] for rate in rates], weight
+            yield Basis.REMOVE_TAX, keeping(0, is_included=True), weight
         for basis, kept, odds in self._kept_shares(code):
-            partly = {rate: (1 + (each - 1) * kept) / (each if includes_tax else 1) for rate, each in factor.items()}
-            yield basis, [partly[rate] for rate in rates], weight * odds
+            yield basis, keeping(kept, bool(includes_tax)), weight * odds
+
+    @cached_property
+    def _has_gross_column(self) -> bool:
+        return any(row.gross is not None for row in self._figures.rows[: self._figures.item_count])
 
     def _kept_shares(self, code: TaxCode) -> Iterator[tuple[Basis, Fraction, float]]:
         """The shares of a row's tax that may have stayed in its line."""
@@ -226,23 +231,39 @@ class Ratios:
         known = [row.rate_pct for row in figures.rows[: figures.item_count]]
         return mixes(amounts, known, reading.rates_pct, self._hidden_tax, includes_tax=bool(reading.includes_tax))
 
-    def _exchanged(self, basis: Basis, factors: list[Fraction]) -> Iterator[Conversion]:
+    def _exchanged(self, basis: Basis, ratios: list[Ratio]) -> Iterator[Conversion]:
         for rate in self.exchange_rates:
-            yield self._conversion(basis, factors if rate == 1 else [factor * rate for factor in factors])
+            if rate == 1:
+                yield self._conversion(basis, tuple(ratios))
+            else:
+                exchanged = {ratio: (Fraction(*ratio) * rate).as_integer_ratio() for ratio in set(ratios)}
+                yield self._conversion(basis, tuple(map(exchanged.__getitem__, ratios)))
 
-    def _conversion(self, basis: Basis, factors: list[Fraction]) -> Conversion:
-        figures, key = self._figures, (basis, tuple(map(Fraction.as_integer_ratio, factors)))
-        if key not in self._conversions:
-            printed = figures.printed
-            if basis is Basis.GROSS_COLUMN:
-                printed = [
-                    each if row.gross is None else Printed(figures.minor(row.gross))
-                    for row, each in zip(figures.rows, printed, strict=True)
-                ]
-            self._conversions[key] = Conversion(basis, printed, factors)
-        return self._conversions[key]
+    def _conversion(self, basis: Basis, ratios: tuple[Ratio, ...]) -> Conversion:
+        if (found := self._conversions.get((basis, ratios))) is None:
+            rows = self._scaled_gross if basis is Basis.GROSS_COLUMN else self._scaled
+            found = self._conversions[basis, ratios] = Conversion(basis, rows, ratios)
+        return found
+
+    @cached_property
+    def _scaled(self) -> Scaled:
+        return Scaled(self._figures.printed)
+
+    @cached_property
+    def _scaled_gross(self) -> Scaled:
+        figures = self._figures
+        pairs = zip(figures.rows, figures.printed, strict=True)
+        return Scaled([each if row.gross is None else Printed(figures.minor(row.gross)) for row, each in pairs])
 
 
 @lru_cache(maxsize=256)
-def _factor(rate_pct: Decimal) -> Fraction:
-    return 1 + Fraction(rate_pct) / 100
+def _keeping(share: Fraction | int, rate_pct: Decimal, is_included: bool) -> Ratio:
+    """The factor from a printed amount to its net amount and this share of its tax."""
+    tax = Fraction(rate_pct) / 100
+    return ((1 + tax * share) / (1 + tax * is_included)).as_integer_ratio()
+
+
+@lru_cache(maxsize=256)
+def _tax_in_printed(rate_pct: Decimal, is_included: bool) -> Fraction:
+    """The factor from a printed amount to its tax."""
+    return Fraction(rate_pct) / (100 + Fraction(rate_pct) * is_included)

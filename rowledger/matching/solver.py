@@ -15,6 +15,7 @@ from rowledger.matching.figures import billed_items
 from rowledger.matching.model import TUNED, Parameters
 from rowledger.matching.observing import observe
 from rowledger.matching.prior import Prior
+from rowledger.matching.recent import RecentVerifiers
 from rowledger.matching.sharing.plans import plain_plan
 from rowledger.matching.sharing.tax_rows import TaxShares, tax_shares
 from rowledger.matching.verdict import Verdict
@@ -27,6 +28,9 @@ MOST_PAIRS = 1_000_000
 """Rows times lines, which sets the memory that an invoice needs."""
 LARGEST_AMOUNT = Decimal(10) ** 13
 """With three decimals and `TICKS`, sums of this size still fit in 64 bits."""
+
+_ZERO = Decimal(0)
+_RECENT = RecentVerifiers()
 
 _Amounts = dict[int, dict[int, Fraction]]
 Answers = Mapping[int, Sequence[RowKey]]
@@ -59,13 +63,14 @@ def solve(
     """Label a document. Without a prior, every row is as likely to go to one account or department as another."""
     given = given or Given()
     invoice = document.invoice
-    if reason := _refusal(document):
+    verifier = _RECENT.take(document, parameters)
+    if verifier is None and (reason := _refusal(document)):
         lines = [
             LineResult(journal_idx=line.journal_idx, status=Status.UNEXPLAINED, reason=reason)
             for line in document.lines
         ]
         return Labelled(tenant_id=invoice.tenant_id, document_id=invoice.document_id, lines=tuple(lines))
-    verifier = Verifier(document, parameters)
+    verifier = verifier or Verifier(document, parameters)
     decided = _verified(verifier, given.decided, given.decided_shares)
     tax = tax_shares(verifier, list(decided))
     fixed = _fixed(verifier, decided, tax, given)
@@ -76,13 +81,15 @@ def solve(
         proposed = {line: list(rows) for line, rows in _verified(verifier, given.proposed, {}).items()}
         attempts, is_explored = [plain.run(is_quick=is_quick, proposed=proposed)], True
     verdict = Verdict(attempts, fixed, tax)
-    return Labelled(
+    labelled = Labelled(
         tenant_id=invoice.tenant_id,
         document_id=invoice.document_id,
         lines=verdict.line_results(threshold, given.method),
         observed=observe(verdict),
         is_final=is_explored and not any(each.optimum.is_late for each in attempts),
     )
+    _RECENT.keep(verifier)
+    return labelled
 
 
 def _fixed(verifier: Verifier, decided: _Amounts, tax: TaxShares | None, given: Given) -> Fixed:
@@ -113,7 +120,7 @@ def _refusal(document: Document) -> Reason | None:
     items = billed_items(document.reading)
     if not items or not document.lines:
         return Reason.NO_ROWS
-    printed = sum(max(abs(row.amount or Decimal(0)), abs(row.gross or Decimal(0))) for row in items)
+    printed = sum(max(abs(row.amount or _ZERO), abs(row.gross or _ZERO)) for row in items)
     largest = max(printed, sum(abs(line.amount) for line in document.lines))
     rows, lines = len(items), len(document.lines)
     is_too_large = rows > MOST_ROWS or lines > MOST_LINES or rows * lines > MOST_PAIRS or largest >= LARGEST_AMOUNT
@@ -133,19 +140,21 @@ def _verified(verifier: Verifier, answers: Answers, shares: Mapping[int, Shares]
     """The answers that verify and take no more of a row than the earlier ones leave, in the journal's order."""
     found: _Amounts = {}
     taken: set[int] = set()
-    for line, each in enumerate(verifier.document.lines):
+    for line, each in enumerate(verifier.document.lines if answers else ()):
         rows, parts = answers.get(each.journal_idx), shares.get(each.journal_idx, {})
-        if rows is None or ((rows or parts) and not verifier.verify(each.journal_idx, rows, parts)):
+        if rows is None or ((rows or parts) and not verifier.adds_up(each.journal_idx, rows, parts)):
             continue
         own = {row: verifier.printed[row].amount for row in map(verifier.position.__getitem__, rows)}
-        if taken.isdisjoint(own):
+        if not taken.isdisjoint(own):
+            continue
+        if parts:
             own |= {verifier.position[key]: verifier.minor(share) for key, share in parts.items()}
             claims = [
                 {verifier.rows[row].key: verifier.major(amount) for row, amount in amounts.items()}
                 for amounts in (*found.values(), own)
-                if parts
             ]
-            if not verifier.misshared(claims, is_complete=False):
-                found[line] = own
-                taken.update(own)
+            if verifier.misshared(claims, is_complete=False):
+                continue
+        found[line] = own
+        taken.update(own)
     return found

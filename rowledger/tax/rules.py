@@ -75,15 +75,20 @@ RULES = tuple(
 """Plainest first: where several rules explain a line equally well, the first is named."""
 
 
+PLACES = {rounding: place for place, rounding in enumerate(Rounding)}
+"""Where `quotients` has each rounding."""
+
+
+def quotients(numerator: int, denominator: int) -> tuple[int, int, int, int]:
+    """The quotient under every `Rounding`, in their order; `denominator` is positive."""
+    down, rest = divmod(abs(numerator), denominator)
+    half_up, up, half_down = down + (2 * rest >= denominator), down + (rest > 0), down + (2 * rest > denominator)
+    return (down, half_up, up, half_down) if numerator >= 0 else (-down, -half_up, -up, -half_down)
+
+
 def divide(numerator: int, denominator: int, rounding: Rounding) -> int:
     """The rounded quotient; `denominator` is positive."""
-    whole, rest = divmod(abs(numerator), denominator)
-    if rest and rounding is not Rounding.DOWN:
-        twice = 2 * rest
-        whole += (
-            rounding is Rounding.UP or twice > denominator or (twice == denominator and rounding is Rounding.HALF_UP)
-        )
-    return whole if numerator >= 0 else -whole
+    return quotients(numerator, denominator)[PLACES[rounding]]
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,7 +24,7 @@ class TaxShares(NamedTuple):
 
 def tax_shares(verifier: Verifier, taken: Sequence[int]) -> TaxShares | None:
     """Divide the tax rows among the tax lines that no whole row explains. `taken` lines are decided already."""
-    rows = [idx for idx, row in enumerate(verifier.rows) if row.role is Role.TAX]
+    rows = verifier.tax_rows
     if not rows or verifier.is_exchanged:
         return None
     lines = [line for line in range(len(verifier.amounts)) if line not in verifier.unprinted and line not in taken]
@@ -38,8 +38,7 @@ def tax_shares(verifier: Verifier, taken: Sequence[int]) -> TaxShares | None:
         is_partial = total != printed
         # A tax line of a few units is an adjustment for rounding.
         is_part = abs(total) > verifier.remainder_limit > 0 and 0 < total / (printed or 1) < 1
-        is_item = any(each.amount == total for each in verifier.printed[: verifier.item_count])
-        if is_partial and (is_item or not named or not is_part):
+        if is_partial and (not named or not is_part or _is_an_item(verifier, total)):
             continue
         ways = list(islice(_ways(verifier, group, rows), _MOST_WAYS))
         if ways:
@@ -49,6 +48,10 @@ def tax_shares(verifier: Verifier, taken: Sequence[int]) -> TaxShares | None:
             is_whole = all(verifier.amounts[line] == verifier.printed[row].amount for line, row in best.items())
             return None if is_whole else TaxShares(by_line, 1 / likeness.count(max(likeness)), is_partial)
     return None
+
+
+def _is_an_item(verifier: Verifier, amount: int) -> bool:
+    return any(each.amount == amount for each in verifier.printed[: verifier.item_count])
 
 
 def _likeness(verifier: Verifier, line: int, row: int) -> float:
