@@ -26,7 +26,8 @@ class Memo:
         self.references = {mask for word, mask in rows.items() if mask and _REFERENCE.fullmatch(word)}
         """The rows behind each job, matter or order number."""
         masks = set(rows.values())
-        masks |= {mask for cell, mask in cells.items() if any(cell in word for word in own)}
+        spaced = " ".join(own)
+        masks |= {mask for cell, mask in cells.items() if cell in spaced}
         # A word on most rows, such as the month, is about the whole invoice.
         self.named = sorted(mask for mask in masks if 0 < mask.bit_count() <= max(1, 0.6 * len(texts)))
         self._has_others = any(AND_OTHERS.fullmatch(word) for word in words(text))
@@ -43,11 +44,12 @@ def read_memos(memos: Sequence[str], vendor: str, items: Sequence[Row]) -> list[
     """One `Memo` for each line. A memo that every line shares says nothing about any."""
     if len(distinct := set(memos)) < 2:
         return [Memo("", "", (), {})] * len(memos)
-    texts = [squeezed(" ".join((row.heading, *(text for _, text in row.fields)))) for row in items]
-    cells: dict[str, int] = {}
+    texts, cells = [], dict[str, int]()
     for idx, row in enumerate(items):
-        for _, text in row.fields:
-            if len(cell := squeezed(text)) > 2:
+        own = [squeezed(text) for _, text in row.fields]
+        texts.append(squeezed(row.heading) + "".join(own))
+        for cell in own:
+            if len(cell) > 2:
                 cells[cell] = cells.get(cell, 0) | 1 << idx
     read = {memo: Memo(memo, squeezed(vendor), texts, cells) for memo in distinct}
     return [read[memo] for memo in memos]

@@ -1,11 +1,11 @@
 """What a labelled document shows about its tenant's books."""
 
-from collections.abc import Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Iterator, Sequence, Set
 from itertools import product
 
 import numpy as np
 
+from rowledger.core.records import JournalLine
 from rowledger.matching.candidates import Candidate
 from rowledger.matching.conventions import RULE_NAMES
 from rowledger.matching.prior import HABITS, Habit
@@ -15,8 +15,10 @@ from rowledger.matching.subsets import Floats
 from rowledger.matching.verdict import Verdict
 from rowledger.results import CodedRow, Observed
 
-_SORTS_BY_ACCOUNT = np.array([habit in (Habit.ONE_TO_ONE, Habit.BY_BOTH, Habit.BY_ACCOUNT) for habit in HABITS])
-_SORTS_BY_DEPARTMENT = np.array([habit in (Habit.ONE_TO_ONE, Habit.BY_BOTH, Habit.BY_DEPARTMENT) for habit in HABITS])
+_SORTS_BY_ACCOUNT = np.array([habit in (Habit.ONE_TO_ONE, Habit.BY_BOTH, Habit.BY_ACCOUNT) for habit in HABITS], float)
+_SORTS_BY_DEPARTMENT = np.array(
+    [habit in (Habit.ONE_TO_ONE, Habit.BY_BOTH, Habit.BY_DEPARTMENT) for habit in HABITS], float
+)
 _SURE = 0.9
 """Only links at least this likely say which line a row is in; the others teach only the invoice's set of names."""
 
@@ -26,8 +28,12 @@ def observe(verdict: Verdict) -> Observed:
     best = verdict.best
     pool = best.pool
     coded, habits, sure_lines, full_lines = [], np.zeros(len(HABITS)), [], []
+    lines = best.verifier.document.lines
+    divided = {line.account_item_name for line in lines if line.section_name}
+    # Lines by department are named after their rows. If all have one account, so have the rows.
+    least_by_account = _SURE * (len(divided) == 1 < len({line.section_name for line in lines} - {""}))
     for chosen in best.optimum.answer:
-        if chosen.by_grouping is not None and (own := list(_coded_rows(verdict, chosen))):
+        if chosen.by_grouping is not None and (own := _coded_rows(verdict, chosen, divided, least_by_account)):
             habits += pool.habit_shares(chosen)
             sure_lines.append(chosen)
             coded += own
@@ -83,37 +89,47 @@ def _destinations(verdict: Verdict) -> Iterator[str]:
             yield destination(columns, kind, name)
 
 
-def _coded_rows(verdict: Verdict, chosen: Candidate) -> Iterator[CodedRow]:
+def _coded_rows(verdict: Verdict, chosen: Candidate, divided: Set[str], least_by_account: float) -> list[CodedRow]:
+    """`divided` are the accounts that have departments on this invoice."""
     best = verdict.best
-    verifier, shares = best.verifier, best.pool.habit_shares(chosen)
-    by_account, by_department = float(shares @ _SORTS_BY_ACCOUNT), float(shares @ _SORTS_BY_DEPARTMENT)
-    rows = [best.origins[piece] for piece in chosen.rows if not best.plan.pieces[piece].is_minor]
-    largest = max(rows, key=lambda row: abs(verifier.rows[row].amount or Decimal(0)), default=None)
-    divided = {line.account_item_name for line in verifier.document.lines if line.section_name}
-    # Lines by department are named after their rows. If all have one account, so have the rows.
-    if len(divided) == 1 < len({line.section_name for line in verifier.document.lines} - {""}):
-        by_account = max(by_account, _SURE)
-    for row in dict.fromkeys(rows):
-        holders = [line for line in best.plan.joined[chosen.line] if row in verdict.takes[line]]
-        sureness = min((verdict.takes[line][row].sureness for line in holders), default=0)
-        if sureness < _SURE or row == verifier.lost_row:
-            continue
-        lines = [verifier.document.lines[line] for line in holders]
+    verifier, pieces = best.verifier, best.plan.pieces
+    rows = [best.origins[piece] for piece in chosen.rows if not pieces[piece].is_minor]
+    if not (sure := list(_sure_rows(verdict, rows, best.plan.joined[chosen.line]))):
+        return []
+    shares, largest = best.pool.habit_shares(chosen), max(rows, key=verifier.sizes.__getitem__)
+    by_account = max(float(shares.dot(_SORTS_BY_ACCOUNT)), least_by_account)
+    by_department = float(shares.dot(_SORTS_BY_DEPARTMENT))
+    found = []
+    for row, sureness, (line, *others) in sure:
         named = 0.0 if row != largest else 1.0 if len(rows) == 1 else 0.7
+        account = by_account + (1 - by_account) * named
+        department = by_department + (1 - by_department) * named * 0.7
         # A shared row has only the names that all its lines have.
-        account = (by_account + (1 - by_account) * named) * (len({line.account_item_name for line in lines}) == 1)
-        department = (by_department + (1 - by_department) * named * 0.7) * (
-            len({each.section_name for each in lines}) == 1
-        )
+        for other in others:
+            account *= other.account_item_name == line.account_item_name
+            department *= other.section_name == line.section_name
         # An account that is kept without departments says nothing of whose its rows are.
-        if not lines[0].section_name and lines[0].account_item_name not in divided and divided:
+        if not line.section_name and line.account_item_name not in divided and divided:
             department = 0.0
-        yield CodedRow(
-            row=verifier.rows[row].key,
-            journal_idx=lines[0].journal_idx,
-            account=round(sureness * account, 3),
-            department=round(sureness * department, 3),
-        )
+        account, department = round(sureness * account, 3), round(sureness * department, 3)
+        key = verifier.rows[row].key
+        found.append(CodedRow(row=key, journal_idx=line.journal_idx, account=account, department=department))
+    return found
+
+
+def _sure_rows(
+    verdict: Verdict, rows: Sequence[int], members: Sequence[int]
+) -> Iterator[tuple[int, float, list[JournalLine]]]:
+    """The rows that these lines surely hold, each with its least sureness and the lines that hold it."""
+    verifier = verdict.best.verifier
+    for row in dict.fromkeys(rows):
+        sureness, holders = 1.0, []
+        for line in members:
+            if take := verdict.takes[line].get(row):
+                sureness = min(sureness, take.sureness)
+                holders.append(verifier.document.lines[line])
+        if holders and sureness >= _SURE and row != verifier.lost_row:
+            yield row, sureness, holders
 
 
 def _named(names: Sequence[str], shares: Floats) -> dict[str, float]:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from statistics import median
@@ -13,7 +13,7 @@ from rowledger.matching.attempt import Attempt
 from rowledger.matching.unread import unread_rows
 from rowledger.matching.weights import booking_gaps
 from rowledger.tables.hints import Kind, column_kind, hint_of
-from rowledger.tables.rows import Role
+from rowledger.tables.rows import Role, Row
 
 _FEW_ROWS = 8
 _BESIDE_A_SUM = 3
@@ -37,17 +37,27 @@ class Trust:
         self.most = self._in_prices()
         """A limit, not a factor: links that are in doubt already allow for those other ways."""
 
-    def in_link(self, line: int, row: int) -> float:
-        trust, tuned = self._in_all, self._tuned
-        is_stand_in = self._verifier.rows[row].key in self._best.prior.stand_ins
-        trust *= tuned.stand_in if is_stand_in or self._sum in self._best.takes[line] else 1
-        trust *= tuned.stand_in if self._may_be_the_tax(line, row) else 1
-        trust *= tuned.like_lost_row if self._may_be_lost(line, row) else 1
-        trust *= tuned.stand_in if self._best.takes[line][row].by and self._has_a_row_aside else 1
-        trust *= tuned.second_print if self._verifier.rows[row].key in self._repeated else 1
-        trust *= tuned.new_way if self._is_in_a_new_key(line) else 1
-        is_misread = self._is_against_its_account(line, row) or (row < self._verifier.item_count and self._is_coarse)
-        return trust * (tuned.misread_role if is_misread else 1)
+    def in_links(self, line: int) -> Iterator[float]:
+        """One factor for each row that the line takes."""
+        verifier, tuned, takes = self._verifier, self._tuned, self._best.takes[line]
+        has_the_sum, is_in_a_new_key = self._sum in takes, self._is_in_a_new_key(line)
+        for row, take in takes.items():
+            trust, key = self._in_all, verifier.rows[row].key
+            if has_the_sum or key in self._best.prior.stand_ins:
+                trust *= tuned.stand_in
+            if row == verifier.item_count - 1 and self._may_be_the_tax(line, row):
+                trust *= tuned.stand_in
+            if verifier.lost_row is not None and self._may_be_lost(line, row, verifier.lost_row):
+                trust *= tuned.like_lost_row
+            if take.by and self._has_a_row_aside:
+                trust *= tuned.stand_in
+            if key in self._repeated:
+                trust *= tuned.second_print
+            if is_in_a_new_key:
+                trust *= tuned.new_way
+            if self._is_against_its_account(line, row) or (row < verifier.item_count and self._is_coarse):
+                trust *= tuned.misread_role
+            yield trust
 
     @cached_property
     def _sum(self) -> int | None:
@@ -67,17 +77,17 @@ class Trust:
     def _may_be_the_tax(self, line: int, row: int) -> bool:
         """A tax on one column passes for the last item. A line that is booked gross has no link to its tax."""
         verifier = self._verifier
-        if row != verifier.item_count - 1 or verifier.printed_sum(Role.TAX):
+        if verifier.printed_sum(Role.TAX):
             return False
         is_merged = any(take.by == "columns" for take in self._best.takes[line].values())
         return is_merged and hint_of(verifier.rows[row].text).kind is Kind.TAX
 
-    def _may_be_lost(self, line: int, row: int) -> bool:
+    def _may_be_lost(self, line: int, row: int, lost_row: int) -> bool:
         """Whether what was lost could stand in the row's place, or be the whole of a line whose sum shows little."""
         verifier, takes = self._verifier, self._best.takes[line]
-        if verifier.lost_row is None or row >= verifier.lost_row:
+        if row >= lost_row:
             return False
-        lost, amount = verifier.printed[verifier.lost_row].amount, verifier.printed[row].amount
+        lost, amount = verifier.printed[lost_row].amount, verifier.printed[row].amount
         is_within = 0.5 < self._taken[line] / lost <= 1
         return lost / amount in (1, 2) or (is_within and (len(takes) > 1 or self._prices[amount] > 1))
 
@@ -99,22 +109,23 @@ class Trust:
     @cached_property
     def _repeated(self) -> set[RowKey]:
         """The items that another row repeats cell for cell, without being billed. Either print could be named."""
-        rows = [row for row in self._verifier.document.reading.rows if row.key in self._cells]
-        others = {self._cells[row.key] for row in rows if row.role is not Role.ITEM}
-        return {row.key for row in rows if row.role is Role.ITEM and self._cells[row.key] in others}
+        item, rows = Role.ITEM, self._verifier.document.reading.rows
+        others = {self._cells(row) for row in rows if row.role is not item} - {None}
+        return {row.key for row in rows if row.role is item and self._cells(row) in others} if others else set()
 
-    @cached_property
-    def _cells(self) -> dict[tuple[int, int], tuple[str, ...]]:
+    def _cells(self, row: Row) -> tuple[str, ...] | None:
         """The back-test's invoices have none."""
-        tables = enumerate(self._verifier.document.invoice.tables)
-        return {(idx, at): cells for idx, table in tables for at, cells in enumerate(table.rows)}
+        try:
+            return self._verifier.document.invoice.tables[row.table_idx].rows[row.row_idx]
+        except IndexError:
+            return None
 
     @cached_property
     def _has_a_row_aside(self) -> bool:
         """Whether a line that is made of shares equals a figure in a row that was taken for a note."""
         document = self._verifier.document
         notes = (row for row in document.reading.rows if row.role is Role.OTHER)
-        figures = {_NO_DIGIT.sub("", cell) for row in notes for cell in self._cells.get(row.key, ())}
+        figures = {_NO_DIGIT.sub("", cell) for row in notes for cell in self._cells(row) or ()}
         return any(
             str(abs(amount)) in figures and abs(amount) > 100 and takes and all(take.by for take in takes.values())
             for amount, takes in zip(self._verifier.amounts, self._best.takes, strict=True)

@@ -17,9 +17,12 @@ _REACH = Decimal("0.3")
 def unread_rows(document: Document) -> int:
     """How many rows it has, if they are more than twice the items and a column of them nearly comes to those."""
     rows, tables = document.reading.rows, document.invoice.tables
-    items = [row for row in rows if row.role is Role.ITEM and row.amount]
-    aside = [row for row in rows if row.role is Role.OTHER or (row.role is Role.ITEM and not row.amount)]
+    item, other = Role.ITEM, Role.OTHER
+    items = [row for row in rows if row.role is item and row.amount]
     least = max(_LEAST_ROWS, 2 * len(items))
+    if len(rows) - len(items) < least:
+        return 0
+    aside = [row for row in rows if row.role is other or (row.role is item and not row.amount)]
     if len(aside) < least or not tables:
         return 0
     decimals = currency_decimals(document.invoice.currency)

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from rowledger.core.records import RowKey
 from rowledger.matching.arithmetic import Proof, Quirk
 from rowledger.matching.attempt import Attempt, Fixed, likeliest
+from rowledger.matching.candidates import Candidate
 from rowledger.matching.sharing.amounts import Exact, Take, exact_shares
 from rowledger.matching.sharing.tax_rows import TaxShares
 from rowledger.matching.trust import Trust
@@ -21,9 +21,11 @@ REVIEW = "review"
 _WORTH_GUESSING = 0.45
 """Just under a half, so that an even tie between two rows still gets a guess."""
 _MOST_RIVALS = 5
+_LEAST_ODDS = 0.001
 _TIE_ODDS = 0.1
 _TRIED_IN_FULL = 12
 _SHORT_LINE = 3
+_QUIRKS = tuple(Quirk)
 
 
 class Verdict:
@@ -35,16 +37,7 @@ class Verdict:
         odds = [math.exp(each.score - best.score) for each in attempts]
         self.plan_sureness = 1 / sum(odds)
         self.trust = Trust(best)
-        self.takes: list[dict[int, Take]] = []
-        for line, takes in enumerate(best.takes):
-            self.takes.append({})
-            for row, take in takes.items():
-                same = ((weight, each.takes[line].get(row)) for weight, each in zip(odds, attempts, strict=True))
-                sureness = sum(
-                    weight * each.sureness for weight, each in same if each and bool(each.by) == bool(take.by)
-                )
-                sureness = min(sureness * self.plan_sureness * self.trust.in_link(line, row), self.trust.most)
-                self.takes[line][row] = Take(take.amount, round(sureness, 4), take.by, take.factor)
+        self.takes = [self._agreed(line, attempts, odds) for line in range(len(best.takes))]
         self._doubt_long_lines()
         if tax:
             self._share_tax(tax)
@@ -71,18 +64,32 @@ class Verdict:
             for line, proof in enumerate(proofs)
         )
 
+    def _agreed(self, line: int, attempts: Sequence[Attempt], odds: Sequence[float]) -> dict[int, Take]:
+        """Copies of the best attempt's takes, with the sureness of all."""
+        found, most = {}, self.trust.most
+        weighed = [(weight, each.takes[line]) for weight, each in zip(odds, attempts, strict=True)]
+        for (row, take), trust in zip(self.best.takes[line].items(), self.trust.in_links(line), strict=True):
+            sureness = 0.0
+            for weight, takes in weighed:
+                if (same := takes.get(row)) and bool(same.by) == bool(take.by):
+                    sureness += weight * same.sureness
+            sureness = min(sureness * self.plan_sureness * trust, most)
+            found[row] = Take(take.amount, round(sureness, 4), take.by, take.factor)
+        return found
+
     def _doubt_long_lines(self) -> None:
         """Where the books leave much of an invoice in doubt, they may also mislead about its other long lines."""
         count, tuned = self._verifier.item_count, self._verifier.parameters
         factor, most = tuned.beside_equal_doubt if self._verifier.has_few_prices else tuned.beside_doubt
         surest = [0.0] * count
         for takes in self.takes:
-            for row in filter(count.__gt__, takes):
-                surest[row] = max(surest[row], takes[row].sureness)
+            for row, take in takes.items():
+                if row < count and take.sureness > surest[row]:
+                    surest[row] = take.sureness
         trust = 1 - min(factor * (1 - sum(surest) / count), most)
         for takes in self.takes:
-            for row, take in takes.items() if len(takes) > _SHORT_LINE and trust < 0.999 else ():
-                takes[row] = replace(take, sureness=round(take.sureness * trust, 4))
+            for take in takes.values() if len(takes) > _SHORT_LINE and trust < 0.999 else ():
+                take.sureness = round(take.sureness * trust, 4)
 
     def _share_tax(self, tax: TaxShares) -> None:
         taken = {row for takes in self.takes for row in takes}
@@ -99,23 +106,24 @@ class Verdict:
     def _doubt_second_prints(self) -> None:
         """Where two rows print the same tax, the amount is sure, and which of them to name is only a custom."""
         verifier = self._verifier
-        repeated = {row.amount for row in verifier.document.reading.rows if row.role is Role.SUMMARY}
-        for takes in self.takes:
-            for row, take in takes.items():
-                if verifier.rows[row].role is Role.TAX and verifier.rows[row].amount in repeated:
-                    takes[row] = replace(take, sureness=min(take.sureness, verifier.parameters.second_print))
-                # A share that is printed by itself should have been a whole row.
-                if verifier.rows[row].role is Role.TAX and take.by and verifier.major(take.amount) in repeated:
-                    takes[row] = replace(take, sureness=min(take.sureness, verifier.parameters.stand_in))
+        taken = [(row, takes[row]) for row in verifier.tax_rows for takes in self.takes if row in takes]
+        rows = verifier.document.reading.rows if taken else ()
+        repeated = {row.amount for row in rows if row.role is Role.SUMMARY}
+        for row, take in taken:
+            if verifier.rows[row].amount in repeated:
+                take.sureness = min(take.sureness, verifier.parameters.second_print)
+            # A share that is printed by itself should have been a whole row.
+            if take.by and verifier.major(take.amount) in repeated:
+                take.sureness = min(take.sureness, verifier.parameters.stand_in)
 
     def _is_printed(self, line: int) -> bool:
         return line not in self._verifier.unprinted
 
     def _split(self, line: int, exact: Mapping[int, Exact]) -> tuple[list[RowKey], dict[RowKey, Decimal]]:
         verifier = self._verifier
-        rows = sorted(row for row, take in self.takes[line].items() if not take.by and row != verifier.lost_row)
-        shares = {verifier.rows[row].key: verifier.major(exact[row].amount) for row in sorted(exact)}
-        return [verifier.rows[row].key for row in rows], shares
+        rows = [row for row, take in self.takes[line].items() if not take.by and row != verifier.lost_row]
+        shares = {verifier.rows[row].key: verifier.major(exact[row].amount) for row in sorted(exact)} if exact else {}
+        return [verifier.rows[row].key for row in sorted(rows)], shares
 
     def _prove(self, line: int, exact: Mapping[int, Exact]) -> Proof | None:
         verifier, best, takes = self._verifier, self.best, self.takes[line]
@@ -150,21 +158,19 @@ class Verdict:
             bar = Reason.WEAK_EVIDENCE
         tuned = verifier.parameters
         most = {Reason.LOST_ROW: tuned.beside_lost_row, Reason.WEAK_EVIDENCE: tuned.loose_sum}.get(bar, 1) if bar else 1
-        links, shares = [], []
+        links, shares, is_doubted, method = [], [], False, REVIEW if is_decided else method
         for row in rows:
-            is_trusted = bar is None and takes[row].sureness >= threshold
-            link = Link(
-                table_idx=verifier.rows[row].table_idx,
-                row_idx=verifier.rows[row].row_idx,
-                status=Status.ACCEPTED if is_trusted else Status.AMBIGUOUS,
-                confidence=min(takes[row].sureness, most),
-                method=REVIEW if is_decided else method,
-            )
-            if (is_trusted or link.confidence >= _WORTH_GUESSING) and row in exact:
+            sureness, printed = takes[row].sureness, verifier.rows[row]
+            is_trusted, confidence = bar is None and sureness >= threshold, min(sureness, most)
+            is_doubted = is_doubted or sureness < threshold
+            if not is_trusted and confidence < _WORTH_GUESSING:
+                continue
+            link = _link(printed.table_idx, printed.row_idx, is_trusted, confidence, method)
+            if row in exact:
                 shares.append(Share(**vars(link), share=verifier.major(exact[row].amount), rule=exact[row].rule))
-            elif is_trusted or link.confidence >= _WORTH_GUESSING:
+            else:
                 links.append(link)
-        if bar is None and any(takes[row].sureness < threshold for row in rows):
+        if bar is None and is_doubted:
             is_tie = sum(rival.odds for rival in rivals) >= _TIE_ODDS
             bar = Reason.TIE if is_tie else Reason.APPORTIONED if exact else Reason.WEAK_EVIDENCE
         answer, portions = self._split(line, exact)
@@ -196,6 +202,8 @@ class Verdict:
 
     def _why_unprinted(self, line: int, threshold: float) -> str:
         verifier = self._verifier
+        if self._is_printed(line) and line not in verifier.tax_lines:
+            return ""
         booked = {row for takes in self.takes for row, take in takes.items() if take.sureness >= min(threshold, 0.45)}
         if not self._is_printed(line):
             is_cancelled = any(verifier.amounts[other] == -verifier.amounts[line] for other in verifier.unprinted)
@@ -203,7 +211,7 @@ class Verdict:
                 return "nothing is printed behind it: another line cancels it"
             if verifier.is_balanced or booked.issuperset(range(verifier.item_count)):
                 return "nothing is printed behind it: the other lines account for the invoice"
-        is_tax_hidden = line in verifier.tax_lines and all(row.role is not Role.TAX for row in verifier.rows)
+        is_tax_hidden = line in verifier.tax_lines and not verifier.tax_rows
         if is_tax_hidden and verifier.is_balanced and booked.issuperset(range(verifier.item_count)):
             return "nothing is printed behind it: no row shows the tax, and the other lines hold all the rows"
         return ""
@@ -213,7 +221,7 @@ class Verdict:
         if Quirk.FLOAT in proof.tax_rule and row_count > 1:
             return True
         is_fitted = bool(self._verifier.ratios.local_rates) and proof.tax_rule.startswith(Basis.ADD_TAX)
-        return (is_fitted or any(quirk in proof.tax_rule for quirk in Quirk)) and not self._is_closed
+        return (is_fitted or any(map(proof.tax_rule.__contains__, _QUIRKS))) and not self._is_closed
 
     @cached_property
     def _free_rows(self) -> set[int]:
@@ -248,16 +256,30 @@ class Verdict:
 
     def _rivals(self) -> list[tuple[Rival, ...]]:
         """Other sets of whole rows for each line."""
-        best, verifier = self.best, self._verifier
-        odds: list[dict[tuple[RowKey, ...], float]] = [{} for _ in best.pool.lines]
+        best = self.best
+        odds: list[dict[Candidate, float]] = [{} for _ in best.pool.lines]
         for change in best.rivals.changes:
             value = best.ordered * change.odds(is_ordered=True) + (1 - best.ordered) * change.odds(is_ordered=False)
             for each in change.candidates:
-                if each.rows and best.pool.verifier.lost_row not in each.rows:
-                    keys = tuple(dict.fromkeys(verifier.rows[best.origins[row]].key for row in each.rows))
-                    odds[each.line][keys] = max(odds[each.line].get(keys, 0.0), round(value, 4))
-        ranked = [sorted(each.items(), key=lambda pair: -pair[1])[:_MOST_RIVALS] for each in odds]
-        return [
-            tuple(Rival(rows=keys, odds=value) for keys, value in ranked[best.line_of[line]] if value >= 0.001)
-            for line in range(len(verifier.amounts))
-        ]
+                if value > odds[each.line].setdefault(each, value):
+                    odds[each.line][each] = value
+        ranked = [self._likeliest_rivals(each) if each else () for each in odds]
+        return [ranked[best.line_of[line]] for line in range(len(self._verifier.amounts))]
+
+    def _likeliest_rivals(self, odds: Mapping[Candidate, float]) -> tuple[Rival, ...]:
+        rows, origins, lost_row = self._verifier.rows, self.best.origins, self.best.pool.verifier.lost_row
+        rounded = [(each.rows, round(value, 4)) for each, value in odds.items() if value > _LEAST_ODDS / 2]
+        found: dict[tuple[RowKey, ...], float] = {}
+        for pieces, value in sorted(rounded, key=lambda pair: -pair[1]):
+            if value < _LEAST_ODDS or len(found) == _MOST_RIVALS:
+                break
+            if pieces and lost_row not in pieces:
+                found.setdefault(tuple(dict.fromkeys(rows[origins[piece]].key for piece in pieces)), value)
+        return tuple(Rival(rows=keys, odds=value) for keys, value in found.items())
+
+
+@lru_cache(maxsize=1 << 12)
+def _link(table_idx: int, row_idx: int, is_trusted: bool, confidence: float, method: str) -> Link:
+    """Most links are certain and among the first rows, so that invoices have many in common."""
+    status = Status.ACCEPTED if is_trusted else Status.AMBIGUOUS
+    return Link(table_idx=table_idx, row_idx=row_idx, status=status, confidence=confidence, method=method)

@@ -11,7 +11,7 @@ from rowledger.matching.verifier import Verifier
 _MOST_DECIMALS = 6
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Take:
     """What a line takes of a row, in minor units, and the factor that brings that into the line."""
 
