@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import combinations
 from typing import NamedTuple
 
 from rowledger.matching.figures import Figures
@@ -78,10 +79,10 @@ def _charges(figures: Figures) -> list[tuple[int, ...]]:
 def _with_charges(
     figures: Figures, accounts: dict[tuple[int, ...], int], charges: tuple[int, ...], other_trials: int
 ) -> ColumnTotals:
-    cells: dict[str, list[Fraction]] = defaultdict(list)
+    cells: dict[str, list[Decimal]] = defaultdict(list)
     for at, row in enumerate(figures.rows[: figures.item_count]):
         for part in row.parts if at not in charges else ():
-            cells[part.column].append(figures.minor(part.amount))
+            cells[part.column].append(part.amount)
     total = figures.printed_sum(Role.ITEM)
     bearing = total - sum(figures.printed[at].amount for at in charges)
     if not bearing or not total or len(cells) < 2:
@@ -91,17 +92,26 @@ def _with_charges(
     factors = [total / Fraction(bearing) * each for each in _tax_factors(figures)]
     trials = math.log(len(sets) * len(accounts) * len(factors) * other_trials)
     found = []
-    for columns, factor in product(sets, factors):
-        own = [amount for name in columns for amount in cells[name]]
-        due = float(sum(own) * factor)
-        # Round amounts meet more often by chance.
-        step = math.gcd(*(int(amount) for amount in own)) if len(set(own)) > 1 else 10
-        for lines, amount in accounts.items():
-            reach = (len(lines) + len(own) / 2) * (factor != 1)
-            if amount and abs(due - amount) <= reach + 0.5:
-                evidence = math.log(abs(amount) / max(2 * reach + 1, step)) - trials
-                found.append(Booked(columns, lines, evidence))
+    sums, ratios = (
+        {name: sum(cells[name], Decimal(0)) for name in others},
+        [each.as_integer_ratio() for each in factors],
+    )
+    for columns in sets:
+        numerator, denominator = sum(map(sums.__getitem__, columns), Decimal(0)).as_integer_ratio()
+        count = sum(len(cells[name]) for name in columns)
+        for up, down in ratios:
+            due = numerator * up * 10**figures.decimals / (denominator * down)
+            for lines, amount in accounts.items():
+                reach = (len(lines) + count / 2) * (up != down)
+                if amount and abs(due - amount) <= reach + 0.5:
+                    step = _step([figures.minor(cell) for name in columns for cell in cells[name]])
+                    found.append(Booked(columns, lines, math.log(abs(amount) / max(2 * reach + 1, step)) - trials))
     return ColumnTotals(main, tuple(_disjoint(found)), charges)
+
+
+def _step(amounts: Sequence[Fraction]) -> int:
+    """Round amounts meet more often by chance."""
+    return math.gcd(*map(int, amounts)) if len(set(amounts)) > 1 else 10
 
 
 def _tax_factors(figures: Figures) -> list[Fraction]:

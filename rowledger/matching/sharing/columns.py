@@ -37,6 +37,8 @@ class _Cutting(NamedTuple):
 
 def column_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Proposal]:
     """The sets of columns that accounts' totals show, or the likeliest that reach lines which whole rows do not."""
+    if len({part.column for row in verifier.rows[: verifier.item_count] for part in row.parts}) < 2:
+        return
     parts = [
         {name: verifier.minor(amount) for name, amount in verifier.rows[piece.row].parts}
         if piece.amount == verifier.printed[piece.row].amount and piece.decided is None

@@ -38,7 +38,8 @@ class _Joins:
         self._lines = [line for line in sieve.lines if line not in self._verifier.tax_lines]
         self._open = [line for line in self._lines if line in open_lines]
         held = [row for each in answer if each.line not in self._open for row in each.rows]
-        self._is_free = ~np.isin(np.arange(sieve.pool.item_count), held)
+        self._is_free = np.ones(sieve.pool.item_count, dtype=bool)
+        self._is_free[[row for row in held if row < sieve.pool.item_count]] = False
 
     def __iter__(self) -> Iterator[_Join]:
         for each in self._all() if self._open else ():

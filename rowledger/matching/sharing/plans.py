@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
 
 from rowledger.core.dates import is_month
+from rowledger.core.records import JournalLine
 from rowledger.core.text import normalise, resemblance
 from rowledger.matching.arithmetic import Fit, Quirk
 from rowledger.matching.groups import PART
@@ -22,6 +24,7 @@ from rowledger.tables.rows import Role, Row
 from rowledger.tax.conversion import TICKS
 from rowledger.tax.rules import RULES, Basis
 
+_LETTERS = re.compile(r"[^\W\d_]+")
 _RULES_OF = {basis: [idx for idx, rule in enumerate(RULES) if rule.basis is basis] for basis in Basis}
 
 
@@ -61,12 +64,17 @@ class Plan:
 
 def plain_plan(verifier: Verifier, decided: Mapping[int, Mapping[int, Fraction]]) -> Plan:
     """Whole rows, but for the shares that a reviewer has given. `decided` has the amounts by line and row."""
+    given: dict[int, list[Piece]] = {}
+    for line, rows in decided.items():
+        for row, amount in rows.items():
+            given.setdefault(row, []).append(Piece(row, amount, decided=line))
     pieces = []
-    for row in range(verifier.item_count):
-        own = [Piece(row, rows[row], decided=line) for line, rows in decided.items() if row in rows]
-        whole = verifier.printed[row].amount
-        left = whole - sum(piece.amount for piece in own) if own else whole
-        pieces += [*own, Piece(row, left)] if left else own
+    for row, (whole, _) in enumerate(verifier.printed[: verifier.item_count]):
+        if own := given.get(row):
+            left = whole - sum(piece.amount for piece in own)
+            pieces += [*own, Piece(row, left)] if left else own
+        else:
+            pieces.append(Piece(row, whole))
     return Plan(tuple(pieces), tuple((line,) for line in range(len(verifier.amounts))))
 
 
@@ -77,7 +85,7 @@ def stem(row: Row) -> str:
 @lru_cache(maxsize=1 << 12)
 def text_stem(text: str) -> str:
     """A text without the figures and dates that change from month to month."""
-    return "".join(word for word in re.findall(r"[^\W\d_]+", normalise(text).casefold()) if not is_month(word))[:60]
+    return "".join(filterfalse(is_month, _LETTERS.findall(normalise(text).casefold())))[:60]
 
 
 class StandIn(Verifier):
@@ -89,17 +97,7 @@ class StandIn(Verifier):
         items = [_restated(verifier, plan, idx, is_cut) for idx in range(len(plan.pieces))]
         missing = items.pop().amount if verifier.lost_row is not None else None
         reading = replace(document.reading, rows=(*items, *verifier.rows[verifier.item_count :]))
-        lines = []
-        for members in plan.joined:
-            own = [document.lines[line] for line in members]
-            names = {
-                name: getattr(own[0], name) if len({getattr(line, name) for line in own}) == 1 else ""
-                for name in ("account_item_name", "tax_code", "memo")
-            }
-            # A blank would pass for an account that is kept without departments.
-            names["section_name"] = " + ".join(sorted({line.section_name for line in own}))
-            amount = sum(line.amount for line in own)
-            lines.append(own[0].model_copy(update=names | {"amount": amount}) if len(own) > 1 else own[0])
+        lines = [_merged([document.lines[line] for line in members]) for members in plan.joined]
         reading = replace(reading, missing=missing or reading.missing)
         super().__init__(replace(document, lines=tuple(lines), reading=reading), verifier.parameters)
         self.unprinted = frozenset(idx for idx, members in enumerate(plan.joined) if members[0] in verifier.unprinted)
@@ -124,10 +122,23 @@ class StandIn(Verifier):
         yield from (Fit(conversion, idx, weight * odds, quirk) for idx in _RULES_OF[conversion.basis])
 
 
+def _merged(lines: Sequence[JournalLine]) -> JournalLine:
+    if len(lines) == 1:
+        return lines[0]
+    names = {
+        name: getattr(lines[0], name) if len({getattr(line, name) for line in lines}) == 1 else ""
+        for name in ("account_item_name", "tax_code", "memo")
+    }
+    # A blank would pass for an account that is kept without departments.
+    names["section_name"] = " + ".join(sorted({line.section_name for line in lines}))
+    return lines[0].model_copy(update=names | {"amount": sum(line.amount for line in lines)})
+
+
 def restated_prior(verifier: Verifier, prior: Prior, plan: Plan) -> Prior:
     """The prior for the stand-in: a joined line has all its members' names, and a column may name its own line."""
     lines, rows = verifier.document.lines, [piece.row for piece in plan.pieces]
-    tuned, is_allowed = verifier.parameters, _allowed_lines(plan, len(lines))
+    tuned, heads = verifier.parameters, [members[0] for members in plan.joined]
+    is_allowed = _allowed_lines(plan, len(lines)) if plan.filled else None
     as_cell, _, _ = tuned.name_odds
 
     def restated(shares: Floats, names: list[str], kind: str) -> Floats:
@@ -142,19 +153,22 @@ def restated_prior(verifier: Verifier, prior: Prior, plan: Plan) -> Prior:
             shares[own] /= np.maximum(shares[own][:, firsts].sum(1, keepdims=True), 1)
             usual = np.array([prior.destinations.get(destination(columns, kind, name), 0.0) for name in names])
             shares[own] = usual + (1 - usual[firsts].sum()) * shares[own]
-        if kind == "account" and plan.filled:
+        if kind == "account" and is_allowed is not None:
             shares *= np.where(is_allowed @ (np.array(names)[:, None] == names), 1.0, tuned.other_rate / 10)
             shares /= shares[:, firsts].sum(1, keepdims=True)
-        distinct = ({names[line]: line for line in members}.values() for members in plan.joined)
-        return np.column_stack([shares[:, list(each)].sum(1) for each in distinct])
+        joined = shares[:, heads]
+        for at, members in enumerate(plan.joined):
+            if len(members) > 1:
+                joined[:, at] = shares[:, list({names[line]: line for line in members}.values())].sum(1)
+        return np.ascontiguousarray(joined)
 
-    heads, is_cut = [members[0] for members in plan.joined], any(piece.columns for piece in plan.pieces)
+    is_cut = any(piece.columns for piece in plan.pieces)
     rate = None if prior.rate is None or is_cut else prior.rate[rows][:, heads]
     return replace(
         prior,
         account=restated(prior.account, [line.account_item_name for line in lines], "account"),
         department=restated(prior.department, [line.section_name for line in lines], "department"),
-        rate=np.where(is_allowed[:, heads], 1.0, tuned.other_rate) if plan.filled else rate,
+        rate=rate if is_allowed is None else np.where(is_allowed[:, heads], 1.0, tuned.other_rate),
     )
 
 
@@ -168,9 +182,9 @@ def _allowed_lines(plan: Plan, line_count: int) -> Flags:
 def _restated(verifier: Verifier, plan: Plan, idx: int, is_cut: bool) -> Row:
     piece = plan.pieces[idx]
     row, whole = verifier.rows[piece.row], verifier.printed[piece.row].amount
-    amount = sum((load.amounts[idx] for load in plan.loads), piece.amount)
+    amount = sum((load.amounts[idx] for load in plan.loads), piece.amount) if plan.loads else piece.amount
     fields = ((PART, piece.columns), *row.fields) if is_cut else row.fields
-    if amount == whole:
+    if amount is whole or amount == whole:
         return replace(row, fields=fields, parts=()) if is_cut or row.parts else row
     # A hundredth of a unit is near enough, and no piece may vanish.
     amount = Fraction(round(amount * 100) or 1, 100)

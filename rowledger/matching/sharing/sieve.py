@@ -29,8 +29,11 @@ class Sieve:
         self.lines = pool.free_lines()
         self._amounts = np.array(verifier.amounts, dtype=float)[self.lines]
         options = (option for line in self.lines for option in verifier.options(line) if option.weight >= 0.1)
-        self._ticks = [np.array(each.ticks[: pool.item_count]) / TICKS for each in dict.fromkeys(o[0] for o in options)]
+        ticks = dict.fromkeys(tuple(each.ticks[: pool.item_count]) for each in dict.fromkeys(o[0] for o in options))
+        self._ticks = np.array(list(ticks)).reshape(len(ticks), pool.item_count) / TICKS
+        """By conversion and piece, in minor units."""
         self.printed = np.array([float(each.amount) for each in verifier.printed[: pool.item_count]])
+        self._factors = self._ticks / self.printed
 
     @cached_property
     def whole(self) -> Floats:
@@ -40,29 +43,32 @@ class Sieve:
     def evidence(self, amounts: Floats, slack: float, targets: Floats | None = None) -> Floats:
         """For each row of `amounts` and each line: how unlikely a group is to come so near by chance, or 0."""
         targets = self._amounts if targets is None else targets
-        found = np.zeros((len(amounts), len(targets)))
-        probes, spans = np.array([targets - slack, targets * 0.5, targets * 1.5]), np.maximum(np.abs(targets), 1)
-        for ticks in self._ticks:
-            sums = np.sort((amounts * (ticks / self.printed)) @ self.members.T)
-            nearest, low, high = np.array([each.searchsorted(probes) for each in sums]).swapaxes(0, 1)
-            gaps = np.abs(sums[np.arange(len(sums))[:, None], np.minimum(nearest, sums.shape[1] - 1)] - targets)
-            worth = np.log(spans / ((1 + 2 * slack) * np.maximum(np.abs(high - low), 1)))
-            found = np.maximum(found, np.maximum(worth, 0.01) * (gaps <= slack))
-        return found
+        converted = (amounts * self._factors[:, None]).reshape(-1, len(self.printed))
+        sums = converted @ self.members.T
+        sums.sort()
+        probes = np.concatenate((targets - slack, targets * 0.5, targets * 1.5))
+        places = np.array([each.searchsorted(probes) for each in sums], dtype=int).reshape(len(sums), 3, len(targets))
+        nearest = np.minimum(places[:, 0], sums.shape[1] - 1)
+        gaps = np.abs(sums[np.arange(len(sums))[:, None], nearest] - targets)
+        rows, lines = (gaps <= slack).nonzero()
+        # The more groups are of about a line's size, the likelier one is to meet it.
+        alike = places[rows, 2, lines] - places[rows, 1, lines]
+        worth = np.log(np.maximum(np.abs(targets[lines]), 1) / ((1 + 2 * slack) * np.maximum(np.abs(alike), 1)))
+        found = np.zeros(gaps.shape)
+        found[rows, lines] = np.maximum(worth, 0.01)
+        return np.asarray(found.reshape(len(self._factors), len(amounts), len(targets)).max(0, initial=0))
 
     def rows_of_lines(self, is_hit: Flags) -> Flags:
         """The pieces of the smallest natural group that comes to each of these lines."""
-        taken = np.zeros(len(self.printed), dtype=bool)
-        for target in self._amounts[is_hit]:
-            near = np.any([np.abs(self.members @ ticks - target) <= 1 for ticks in self._ticks], axis=0)
-            if near.any():
-                taken |= self.members[near][self.members[near].sum(1).argmin()] > 0
-        return taken
+        sums = self._ticks @ self.members.T
+        is_near = (np.abs(sums[:, None] - self._amounts[is_hit, None]) <= 1).any(0)
+        smallest = np.where(is_near, self.members.sum(1), np.inf).argmin(1)
+        return np.asarray(self.members[smallest[is_near.any(1)]].any(0))
 
     def is_near_miss(self, pieces: Sequence[int], line: int) -> bool:
         """Whether these pieces all but come to the line."""
         target, reach = self.pool.verifier.amounts[line], 2 + len(pieces) / 2
-        return any(abs(ticks[list(pieces)].sum() - target) <= reach for ticks in self._ticks)
+        return bool((np.abs(self._ticks[:, list(pieces)].sum(1) - target) <= reach).any())
 
     def log_prior(self, ways: Sequence[str], usual: float) -> float:
         """What the vendor's other invoices have shown counts before any general rule."""

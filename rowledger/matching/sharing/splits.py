@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ _MOST_SETS = 40
 _FEW_ROWS = 6
 _MOST_COUNTS = 50_000
 _NEGLIGIBLE = 7.0
+_UNSEEN = 40.0
+"""Log odds by which a way must trail to add nothing to a sum of floats."""
 _SLIP = 2
 """The units by which a mistyped line may miss its rows."""
 
@@ -102,17 +104,20 @@ class _Divider:
         self._joined, self._tuned = joined, tuned
         self._count, self._lines = joined.goes.shape
         self._logs = np.log(joined.goes)
-        self._choices, self._scores, self._sums = self._likeliest()
+        self._choices, self._scores = self._likeliest()
+        sums = np.array([(self._choices == line) @ joined.values for line in range(self._lines)])
+        self._lacks = joined.amounts[:, None] - sums
+        """By line and choice, what the line has more than its rows."""
         self._whole = np.eye(self._lines)
 
     def by_one_key(self) -> Iterator[_Way]:
         """Some rows are all cut by one key, and the rest go whole."""
         joined, tuned = self._joined, self._tuned
         reach = joined.rounding + 1e-6
-        exact = np.flatnonzero((np.abs(joined.amounts - self._sums) <= reach).all(1))
+        misses = np.abs(self._lacks).max(0)
+        exact = np.flatnonzero(misses <= reach)
         slop = (self._lines - 1) * math.log1p(joined.rounding)
         yield from (_Way(self._scores[idx] - slop, self._held(idx), "") for idx in exact[:_MOST_CASES].tolist())
-        misses = np.abs(joined.amounts - self._sums).max(1)
         near = np.flatnonzero((misses > reach) & (misses <= reach + _SLIP))[:_MOST_SETS].tolist()
         yield from (_Way(self._scores[idx] - slop + math.log(tuned.near_miss), self._held(idx), "") for idx in near)
         priors, is_shared, choices, parts = self._cases()
@@ -120,12 +125,11 @@ class _Divider:
             return
         sizes = is_shared.sum(1)
         units = np.where(sizes == 1, joined.units[is_shared.argmax(1)], 0)
-        others = joined.amounts - parts
-        by_value = others / np.where(others.sum(1) == 0, np.inf, others.sum(1))[:, None]
-        known = [Known(by_value, np.ones(len(parts))), *(self._known(each, parts) for each in joined.known)]
-        logs, keys = key_logs(parts, self._slack(sizes), units, known, tuned)
+        logs, keys = key_logs(parts, self._slack(sizes), units, self._known(parts), tuned)
         logs = priors + logs + (parts == 0).sum(1) * math.log(0.3 / (1 + reach))
-        fractions = np.where(is_shared[:, :, None], keys[:, None], self._held(choices))
+        kept = logs > logs.max() - _UNSEEN
+        logs, keys, units = logs[kept], keys[kept], units[kept]
+        fractions = np.where(is_shared[kept, :, None], keys[:, None], self._held(choices[kept]))
         counts = keys * units[:, None]
         is_units = (units > 1) & (np.abs(counts - counts.round()).max(1) < 1e-4)
         yield from map(_Way, logs.tolist(), fractions, np.where(is_units, "units", "key").tolist())
@@ -133,22 +137,21 @@ class _Divider:
     def with_collector(self) -> Iterator[_Way]:
         """One line, such as prepaid expenses, takes a part of a row from each of several others."""
         joined, tuned = self._joined, self._tuned
-        lacks = self._sums - joined.amounts
-        lacks[np.abs(lacks) <= joined.rounding + 1e-6] = 0
-        lacks *= np.sign(joined.values.sum())
-        fitting = np.flatnonzero(((lacks < 0).sum(1) == 1) & ((lacks > 0).sum(1) > 1))[: _MOST_CASES // self._lines + 1]
+        lacks = -self._lacks * np.sign(joined.values.sum())
+        lacks[np.abs(self._lacks) <= joined.rounding + 1e-6] = 0
+        fitting = np.flatnonzero(((lacks < 0).sum(0) == 1) & ((lacks > 0).sum(0) > 1))[: _MOST_CASES // self._lines + 1]
+        lacks = lacks.T
         cuts, values = [], joined.values.tolist()
         for choice in fitting.tolist():
-            lines = self._choices[choice].tolist()
             for line, lack in enumerate(lacks[choice].tolist()):
-                own = [row for row, each in enumerate(lines) if each == line] if lack > 0 else []
+                own = (self._choices[choice] == line).nonzero()[0].tolist() if lack > 0 else []
                 for rows in dict.fromkeys([tuple(own), *((row,) for row in own[:_FEW_ROWS])]) if own else ():
                     if (size := abs(sum(map(values.__getitem__, rows)))) > lack + 1:
                         cuts.append((choice, line, rows, (size - lack, lack)))
         if not cuts:
             return
         slack = self._slack(np.array([len(cut[2]) for cut in cuts]))
-        logs, keys = key_logs(np.array([cut[3] for cut in cuts]), slack, np.zeros(len(cuts), dtype=int), [], tuned)
+        logs, keys = key_logs(np.array([cut[3] for cut in cuts]), slack, np.zeros(len(cuts), dtype=int), None, tuned)
         found: dict[int, dict[int, list[_Cut]]] = {}
         log_shared = np.log(joined.shared).tolist()
         for (choice, line, rows, _), log, key in zip(cuts, logs.tolist(), keys.tolist(), strict=True):
@@ -209,13 +212,23 @@ class _Divider:
         whole = -math.inf if is_listed else min(near + (lines - 1) * math.log(joined.step), 0) - 1
         return float(np.logaddexp(math.log(self._tuned.other_division) + np.logaddexp(anyhow, near), whole))
 
-    def _known(self, seen: Seen, parts: Floats) -> Known:
-        """The same amount cut in the same way last month is no evidence that it was cut at all. Only the change is."""
-        fractions = seen.fractions * (parts != 0)
-        share = np.where(fractions.sum(1) == 0, 1, fractions.sum(1))
-        of_all = abs(self._joined.amounts.sum() / seen.total - 1)
-        change = np.minimum(np.abs(parts.sum(1) / (share * seen.total) - 1), min(of_all, seen.reshaped))
-        return Known(fractions / share[:, None], change)
+    def _known(self, parts: Floats) -> Known:
+        """A key that follows the lines' other rows, and those that the books use elsewhere.
+
+        The same amount cut in the same way last month is no evidence that it was cut at all. Only the change is.
+        """
+        joined = self._joined
+        others = joined.amounts - parts
+        by_value = (others.T / np.where(others.sum(1) == 0, np.inf, others.sum(1)))[:, None]
+        if not joined.known:
+            return Known(by_value, np.ones((1, len(parts))))
+        totals, keys, reshaped = (np.array(each) for each in zip(*joined.known, strict=True))
+        fractions = keys.T[:, :, None] * np.ascontiguousarray(parts.T != 0)[:, None]
+        shares = fractions.sum(0)
+        shares[shares == 0] = 1
+        most = np.minimum(np.abs(joined.amounts.sum() / totals - 1), reshaped)
+        change = np.minimum(np.abs(parts.sum(1) / (shares * totals[:, None]) - 1), most[:, None])
+        return Known(np.concatenate((by_value, fractions / shares), 1), np.vstack((np.ones(len(parts)), change)))
 
     def _slack(self, sizes: Ints) -> Floats:
         """Each row's part is rounded, and then the tax on the line."""
@@ -229,35 +242,36 @@ class _Divider:
         """The likeliest, and those with a round key: among equal rows, these are the rivals that matter."""
         joined, usual, odds = self._joined, self._logs.argmax(1), self._sets()
         is_shared = np.zeros((len(odds), self._count), dtype=bool)
-        for own, rows in zip(is_shared, odds, strict=True):
-            own[list(rows)] = True
+        is_shared[np.arange(len(odds)).repeat(list(map(len, odds))), list(chain.from_iterable(odds))] = True
         values = is_shared * joined.values
         totals, freed = values.sum(1), values @ self._held(0)
-        lacks = joined.amounts - self._sums
         sets, choices = np.nonzero(is_shared.astype(float) @ (self._choices != usual).T == 0)
-        parts = lacks[choices] + freed[sets]
+        # These have a column for each case, as sums along a short last axis are slow.
+        parts = self._lacks.take(choices, 1) + freed.T.take(sets, 1)
         beyond = np.abs(parts) - joined.rounding - 1e-6
-        parts[beyond <= _SLIP] = 0
-        is_cut = ((parts * totals[sets, None] > 0) | (parts == 0)).all(1) & ((parts != 0).sum(1) > 1)
-        sets, choices, parts, beyond = sets[is_cut], choices[is_cut], parts[is_cut], beyond[is_cut]
-        slips = ((beyond > 0) & (beyond <= _SLIP)).sum(1) * math.log(self._tuned.near_miss)
+        is_part = beyond > _SLIP
+        cut = (((parts * totals[sets] > 0) | ~is_part).all(0) & (is_part.sum(0) > 1)).nonzero()[0]
+        sets, choices, beyond = sets[cut], choices[cut], beyond.take(cut, 1)
+        parts = np.where(beyond > _SLIP, parts.take(cut, 1), 0)
+        slips = ((beyond > 0) & (beyond <= _SLIP)).sum(0) * math.log(self._tuned.near_miss)
         priors = np.log(list(odds.values())) + self._log_shared(is_shared, usual) - is_shared @ self._logs.max(1)
         logs = priors[sets] + self._scores[choices] + slips
-        is_round = _is_round(parts, totals[sets, None], self._slack(is_shared.sum(1))[sets, None])
+        is_round = _is_round(parts, totals[sets], self._slack(is_shared.sum(1))[sets])
         is_kept = _ranks(sets) < _MOST_SETS
         later = np.flatnonzero(is_round & ~is_kept)
         is_kept[later[_ranks(sets[later]) < _FEW_ROWS]] = True
         ranked = np.flatnonzero(is_kept)[np.argsort(-logs[is_kept].round(6), kind="stable")]
         best, rest = ranked[:_MOST_CASES], ranked[_MOST_CASES:]
         kept = np.concatenate((best, rest[is_round[rest]][:_MOST_SETS]))
-        return _Cases(logs[kept], is_shared[sets[kept]], choices[kept], parts[kept])
+        return _Cases(logs[kept], is_shared[sets[kept]], choices[kept], parts.T[kept])
 
     def _log_shared(self, is_shared: Flags, lines: Ints) -> Floats:
         """For each set. Rows that name one department are shared against that name once, and not once each."""
         logs = np.log(self._joined.shared)
         plain = np.maximum(logs, math.log(self._tuned.shared_row))
-        against = (is_shared * (logs - plain))[:, :, None] * self._whole[lines]
-        return np.asarray(is_shared @ plain + against.min(1).sum(1))
+        against = is_shared * (logs - plain)
+        worst = sum(against[:, lines == line].min(1) for line in sorted(set(lines.tolist())))
+        return np.asarray(is_shared @ plain + worst)
 
     def _sets(self) -> dict[tuple[int, ...], float]:
         """The sets of rows that may be shared by one key, each with its probability."""
@@ -265,7 +279,7 @@ class _Divider:
         singles = np.argsort(-self._joined.shared.round(6), kind="stable")[:_MOST_SETS].tolist()
         some = [
             *self._joined.blocks,
-            *(tuple(row for row in everything if row != each) for each in singles[-_FEW_ROWS:]),
+            *((*range(each), *range(each + 1, self._count)) for each in singles[-_FEW_ROWS:]),
         ]
         some += [tuple(sorted(singles[:size])) for size in range(2, _FEW_ROWS)]
         if self._count <= _FEW_ROWS:
@@ -275,26 +289,28 @@ class _Divider:
         sets = {each: of_some / len(some) for each in some} | {(row,): of_one / len(singles) for row in singles}
         return sets | {tuple(everything): of_all}
 
-    def _likeliest(self) -> tuple[Ints, Floats, Floats]:
-        """The likeliest choices of a line for every row, best first, their log probabilities and their lines' sums."""
+    def _likeliest(self) -> tuple[Ints, Floats]:
+        """The likeliest choices of a line for every row, best first, and their log probabilities."""
         width = 4096 if self._count <= 2 * _FEW_ROWS else 256
         steps, scores = [], np.zeros(1)
         for logs in self._logs:
             totals = (scores[:, None] + logs).ravel()
             steps.append(_greatest(totals, width))
             scores = totals[steps[-1]]
-        at = everyone = np.arange(len(scores))
-        choices, sums = np.empty((len(at), self._count), dtype=np.int64), np.zeros((len(at), self._lines))
+        at, places = np.arange(len(scores)), np.empty((self._count, len(scores)), dtype=np.int64)
         for row in reversed(range(self._count)):
-            at, choices[:, row] = np.divmod(steps[row][at], self._lines)
-            sums[everyone, choices[:, row]] += self._joined.values[row]
-        return choices, scores, sums
+            places[row] = steps[row][at]
+            at = places[row] // self._lines
+        return np.ascontiguousarray((places % self._lines).T), scores
 
 
 def _greatest(values: Floats, most: int) -> Ints:
     """The first positions of a stable sort in descending order, without sorting the others."""
-    kept = np.flatnonzero(values >= np.partition(values, -min(most, len(values)))[-min(most, len(values))])
-    return kept[np.argsort(-values[kept], kind="stable")[:most]]
+    costs = -values
+    if len(costs) <= most:
+        return costs.argsort(kind="stable")
+    kept = (costs <= np.partition(costs, most - 1)[most - 1]).nonzero()[0]
+    return np.asarray(kept[costs[kept].argsort(kind="stable")[:most]])
 
 
 def _ranks(ascending: Ints) -> Ints:
@@ -303,7 +319,7 @@ def _ranks(ascending: Ints) -> Ints:
 
 
 def _is_round(parts: Floats, totals: Floats, slack: Floats) -> Flags:
-    """For each case, whether its parts are all equal, or all steps of 5%."""
-    step, even = totals / 20, totals / (parts != 0).sum(1, keepdims=True)
-    are_equal = ((np.abs(parts - even) <= slack) | (parts == 0)).all(1)
-    return np.asarray(are_equal | (np.abs(parts - (parts / step).round() * step) <= slack).all(1))
+    """For each column, whether its parts are all equal, or all steps of 5%."""
+    step, even = totals / 20, totals / (parts != 0).sum(0)
+    are_equal = ((np.abs(parts - even) <= slack) | (parts == 0)).all(0)
+    return np.asarray(are_equal | (np.abs(parts - (parts / step).round() * step) <= slack).all(0))
