@@ -40,6 +40,9 @@ class Mentions:
             if len(piece) >= _SHORTEST_INFIX or not piece.isascii():
                 self._lengths[piece[0]].add(len(piece))
         self._in_text = lru_cache(maxsize=2**16)(self._find)
+        self._referred_to = lru_cache(maxsize=2**12)(self._follow)
+        outline = {"source_file", "header", "key_columns", "department_column", "account_column", "trust"}
+        self._outlines = [table.model_dump_json(include=outline) for table in lists]
 
     def key(self, texts: Iterable[str]) -> str:
         """Changes with any record that the texts could name, or that such a record refers to. Empty if none."""
@@ -47,9 +50,8 @@ class Mentions:
         for _ in range(_HOPS - 1):
             fresh = {other for record in fresh for other in self._referred_to(*record)} - found
             found = found | fresh
-        outline = {"source_file", "header", "key_columns", "department_column", "account_column", "trust"}
-        outlines = {at: self._lists[at].model_dump_json(include=outline) for at in {at for at, _ in found}}
-        return fingerprint(sorted((outlines[at], self._lists[at].records[idx]) for at, idx in found)) if found else ""
+        records = sorted((self._outlines[at], self._lists[at].records[idx]) for at, idx in found)
+        return fingerprint(records) if found else ""
 
     def is_listed(self, text: str) -> bool:
         """Whether a cell names a record: by all of a key, or by a part that few records have."""
@@ -60,7 +62,7 @@ class Mentions:
         infixes = {folded[at : at + size] for at, first in enumerate(folded) for size in self._lengths.get(first, ())}
         return frozenset(record for piece in infixes | _pieces(text) for record in self._named.get(piece, ()))
 
-    def _referred_to(self, at: int, idx: int) -> set[tuple[int, int]]:
+    def _follow(self, at: int, idx: int) -> set[tuple[int, int]]:
         """The records that have one of this one's cells in another column. A shared department leads nowhere."""
         return {
             (other, its_idx)

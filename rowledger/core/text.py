@@ -5,16 +5,18 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
 _CODE = re.compile(r"([a-z]{1,4})[-_/]?\d{2}")
+_NO_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
 _SEPARATORS = re.compile(r"[\s,;:()\[\]{}<>【】「」『』〈〉《》、。・※*■□◆◇●○|]+")
 
 
 @lru_cache(maxsize=1 << 16)
 def words(text: str) -> tuple[str, ...]:
     """The pieces between spaces, brackets and marks."""
-    pieces = (piece.strip("-/.") for piece in _SEPARATORS.split(unicodedata.normalize("NFKC", text).casefold()))
-    return tuple(piece for piece in pieces if piece)
+    pieces = _SEPARATORS.split(unicodedata.normalize("NFKC", text).casefold())
+    return tuple([word for piece in pieces if (word := piece.strip("-/."))])
 
 
 def series_of(word: str) -> str:
@@ -30,16 +32,25 @@ def squeezed(text: str) -> str:
 
 def mended_words(texts: Sequence[str]) -> list[tuple[str, ...]]:
     """The words of each text, with stray and missing spaces mended by how the other texts print the same words."""
-    counts = Counter(word for text in texts for word in words(text))
+    counts = Counter(chain.from_iterable(map(words, texts)))
+    # A word is cut only into commoner ones.
+    sizes = sorted({len(word) for word, count in counts.items() if count > 1} - {1})
+    parted: dict[str, tuple[str, ...]] = {}
+    for word, count in counts.items():
+        for at in sizes:
+            if at > len(word) - 2:
+                break
+            if counts.get(word[:at], 0) > count < counts.get(word[at:], 0):
+                parted[word] = word[:at], word[at:]
+                break
     mended = {}
     for text in set(texts):
         pieces: list[str] = []
         for word in words(text):
-            if pieces and counts[pieces[-1] + word] >= min(counts[pieces[-1]], counts[word]):
+            if pieces and counts.get(pieces[-1] + word, 0) >= min(counts.get(pieces[-1], 0), counts[word]):
                 pieces[-1] += word
             else:
-                cuts = ((word[:at], word[at:]) for at in range(2, len(word) - 1))
-                pieces += next((cut for cut in cuts if min(counts[each] for each in cut) > counts[word]), (word,))
+                pieces += parted.get(word, (word,))
         mended[text] = tuple(pieces)
     return [mended[text] for text in texts]
 
@@ -52,7 +63,7 @@ def normalise(text: str) -> str:
 @lru_cache(maxsize=2**16)
 def fold(text: str) -> str:
     """Only the letters and digits, in one width and case."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", text).casefold())
+    return _NO_LETTER_OR_DIGIT.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 @lru_cache(maxsize=2**14)
