@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rowledger.core.errors import InputError
-from rowledger.core.money import currency_decimals, parse_amount
+from rowledger.core.money import amount_or_none, currency_decimals, parse_amount
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300)
 
@@ -91,3 +91,10 @@ def test_any_text_is_a_finite_number_or_an_input_error(text, mark):
         assert parse_amount(text, decimal_mark=mark).is_finite()
     except InputError as error:
         assert "is not an amount" in str(error)
+
+
+@seeded
+@given(st.from_regex(r"[0-9]{1,4}([.,][0-9]{3}){0,2}([.,][0-9]{2})?", fullmatch=True), st.sampled_from([0, 2, 3]))
+def test_a_usual_amount_is_read_as_by_all_the_rules(text, decimals):
+    for mark in (None, ".", ","):
+        assert repr(amount_or_none(text, decimals, mark)) == repr(amount_or_none(f" {text}", decimals, mark))

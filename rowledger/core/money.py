@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
 from rowledger.core.errors import InputError
 
@@ -22,6 +22,7 @@ _LOOK_ALIKES = str.maketrans(
 )
 _PARTS = re.compile(r"(\D*?)((?:(?<![^\W\d])(?<!/)[.,])?\d(?:[\d.,' 億万千]*[\d億万千])?)(\D*)")
 _USUAL = re.compile(r"[¥$£€]?((?:[0-9]{1,20}|[1-9][0-9]{0,2}(?:,[0-9]{3}){1,6})(?:\.[0-9]{2})?)")
+_USUAL_WITH_COMMA = re.compile(r"((?:[0-9]{1,20}|[1-9][0-9]{0,2}(?:\.[0-9]{3}){1,6}),[0-9]{2})(?: ?€)?")
 """Most amounts, which need none of the other rules."""
 _AFFIX = re.compile(r"[^\W\d]{0,3}\$|S/\.?|[^\W\d]+\.?|\S")
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:[.,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}")
@@ -48,19 +49,26 @@ def parse_amount(text: str, *, decimals: int = 2, decimal_mark: str | None = Non
     doubt. `decimal_mark` ("." or ",") settles it; without that it groups thousands, except that a point is the
     decimal mark in a currency with three `decimals`.
     """
+    amount = amount_or_none(text, decimals, decimal_mark)
+    if amount is None:
+        raise InputError(f"{text[:80]!r} is not an amount")
+    return amount
+
+
+def amount_or_none(text: str, decimals: int = 2, decimal_mark: str | None = None) -> Decimal | None:
+    """As `parse_amount`, for a text that may well be something else."""
     if text.isascii() and text.isdigit() and len(text) <= MAX_DIGITS:
         return Decimal(text)
     if decimal_mark != "," and (usual := _USUAL.fullmatch(text)):
         return Decimal(usual[1].replace(",", ""))
+    if decimal_mark != "." and (usual := _USUAL_WITH_COMMA.fullmatch(text)):
+        return Decimal(usual[1].replace(".", "").replace(",", "."))
     plain = " ".join(unicodedata.normalize("NFKC", text.translate(_LOOK_ALIKES)).translate(_LOOK_ALIKES).split())
     parts = _PARTS.fullmatch(plain) if len(plain) <= 3 * MAX_DIGITS else None
-    if parts:
-        before, digits, after = parts.groups()
-        is_negative = _is_negative(before, after)
-        size = _size(digits, decimals, decimal_mark)
-        if is_negative is not None and size is not None:
-            return size.copy_negate() if is_negative and size else size
-    raise InputError(f"{text[:80]!r} is not an amount")
+    if not parts or (is_negative := _is_negative(parts[1], parts[3])) is None:
+        return None
+    size = _size(parts[2], decimals, decimal_mark)
+    return size.copy_negate() if is_negative and size else size
 
 
 @cache
@@ -93,6 +101,7 @@ def _is_currency(token: str) -> bool:
     )
 
 
+@lru_cache(maxsize=1 << 10)
 def _is_negative(before: str, after: str) -> bool | None:
     """The sign that the text around a number gives it; None if that text is not signs and a currency."""
     leading = _AFFIX.findall(before)
@@ -112,9 +121,10 @@ def _size(digits: str, decimals: int, decimal_mark: str | None) -> Decimal | Non
     """The value of digits and separators, or None if they are not laid out as a number."""
     if sum(map(str.isdigit, digits)) > MAX_DIGITS:
         return None
-    if any(unit in digits for unit in "億万千"):
+    if not digits.isascii() and any(unit in digits for unit in "億万千"):
         return _size_in_myriads(digits)
-    digits = re.sub(r" ?([.,']) ?", r"\1", digits)
+    if " " in digits:
+        digits = re.sub(r" ?([.,']) ?", r"\1", digits)
     whole, fraction = digits, ""
     if mark := decimal_mark or _decimal_mark(digits, decimals):
         whole, _, fraction = digits.partition(mark)

@@ -23,6 +23,8 @@ def is_product(quantity: Decimal, price: Decimal, amount: Decimal, unit: Decimal
 
 def list_price(quantity: Decimal, price: Decimal, amount: Decimal, off_pct: Decimal, unit: Decimal) -> Decimal | None:
     """Quantity × price, if that is the amount once the discount is taken off."""
+    if not off_pct and quantity * price == amount:
+        return (quantity * price).copy_sign(amount)
     for per in _PRICE_UNITS:
         full = abs(quantity * price) / per
         # A price that is rounded after its discount is off by that much for each piece.
@@ -61,6 +63,8 @@ def find_factors(
 
 def find_parts(rows: Sequence[Cells], amount: int, columns: Sequence[int], deductible: Sequence[int]) -> dict[int, int]:
     """The columns, each with its sign, that add up to the amount on most of the rows that fill them."""
+    if len(columns) < 2:
+        return {}
     best: tuple[int, int, dict[int, int]] = (0, 0, {})
     figures = [[row[i].number or _ZERO for i in range(len(row))] for row in rows if row[amount].number]
     figures = [row for row in figures if any(row[i] for i in columns)]

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import combinations, groupby, pairwise
 
@@ -84,7 +85,7 @@ def _name_a_tax(figures: list[Entry], entries: Sequence[Entry], unit: Decimal) -
     if rest > row.value > 100 * unit:
         rate = round(rate_pct_of(row.value, rest), 0)
         if LOWEST_USUAL_RATE_PCT <= rate <= HIGHEST_RATE_PCT and abs(tax_on(rest, rate) - row.value) < unit:
-            row.hint = row.hint._replace(is_sure=True)
+            row.hint = replace(row.hint, is_sure=True)
 
 
 def _without_sums_of_parts(figures: list[Entry]) -> list[Entry]:

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from rowledger.core.errors import InputError
-from rowledger.core.money import parse_amount
+from rowledger.core.money import amount_or_none
 from rowledger.core.records import Table
 from rowledger.vocabulary.marks import DITTOS, MARKED_NUMBER
 
@@ -35,8 +35,12 @@ _LONGEST_NUMBER = 48
 _MOST_FUSED = 3
 
 
-class Cell(NamedTuple):
-    """`text` is NFKC with single spaces; `mark` is a tax mark printed against a number."""
+@dataclass(slots=True)
+class Cell:
+    """`text` is NFKC with single spaces; `mark` is a tax mark printed against a number.
+
+    Equal cells are shared, so it is never changed, though not frozen, which would make it slower to build.
+    """
 
     text: str = ""
     number: Decimal | None = None
@@ -87,13 +91,11 @@ def find_notation(tables: tuple[Table, ...], decimals: int, symbol: str = "") ->
     votes: Counter[str] = Counter()
     plain = Notation(decimals, None, symbol=symbol)
     if decimals:
-        for table in tables:
-            for row in table.rows[:50]:
-                for text in row:
-                    if (found := _FRACTION.search(text)) and _number(text, plain) is not None:
-                        votes[found[2] or found[3]] += 1
-    texts = (text for table in tables for row in table.rows[-20:] for text in row)
-    has_separators = bool(votes) or any(map(_THOUSANDS.search, texts))
+        for text, count in Counter([text for table in tables for row in table.rows[:50] for text in row]).items():
+            if ("." in text or "," in text) and (found := _FRACTION.search(text)) and _number(text, plain) is not None:
+                votes[found[2] or found[3]] += count
+    feet = ("\t".join(row) for table in tables for row in table.rows[-20:])
+    has_separators = bool(votes) or any(map(_THOUSANDS.search, feet))
     return Notation(decimals, votes.most_common(1)[0][0] if votes else None, has_separators, symbol)
 
 
@@ -107,19 +109,27 @@ def read_cell(raw: str, notation: Notation) -> Cell:
     if not _DIGIT.search(text):
         return Cell(text, indent=indent)
     marker = first if "①" <= (first := raw[indent]) <= "⑳" else ""
-    if rate := _RATE.search(text):
+    if "%" in text and (rate := _RATE.search(text)):
         return Cell(text, rate_pct=Decimal(rate[1].replace(",", ".")), indent=indent, marker=marker)
     if len(text) > _LONGEST_NUMBER or (len(text) > 1 and text[0] == "0" and text.isdigit()):
         return Cell(text, indent=indent, marker=marker)
     if notation.is_native and " " in text and _TWO_NUMBERS[bool(notation.decimals)].search(text):
         return Cell(text, indent=indent, marker=marker)
-    marked = MARKED_NUMBER.fullmatch(_CLOSING.sub(r"\1", text))
+    bare, mark = _unmarked(text)
     # A till's letter follows the cents. Where there are none, it is a misread digit.
-    is_misread = marked and not notation.decimals and _MISREAD_END.search(text)
-    if marked and not is_misread and (number := _number(marked[2], notation)) is not None:
-        return Cell(text, number, None, (marked[1] or marked[3] or "").strip(), indent, number, marker)
+    is_misread = mark and not notation.decimals and _MISREAD_END.search(text)
+    if not is_misread and (number := _number(bare, notation)) is not None:
+        return Cell(text, number, None, mark, indent, number, marker)
     counted = _COUNT.fullmatch(text)
     return Cell(text, indent=indent, figure=_number(counted[1], notation) if counted else None, marker=marker)
+
+
+def _unmarked(text: str) -> tuple[str, str]:
+    """A text that has a digit, without its tax mark; and that mark."""
+    if text[0].isalnum() and text[-1].isdigit():
+        return text, ""
+    marked = MARKED_NUMBER.fullmatch(_CLOSING.sub(r"\1", text) if text[-1] == ")" else text)
+    return (marked[2], (marked[1] or marked[3] or "").strip()) if marked else ("", "")
 
 
 def read_row(row: tuple[str, ...], notation: Notation) -> Cells:
@@ -144,6 +154,8 @@ def _fused(cell: Cell, raw: str, notation: Notation) -> Cell:
 
 def misread_number(text: str, notation: Notation) -> Decimal | None:
     """The number that the text is if a few letters were digits, or if it has lost its decimal mark."""
+    if not _DIGIT.search(text):
+        return None
     if not notation.decimals and (joined := _STRAY_SPACE.sub(r"\1", text)) != text:
         return read_cell(joined, notation).number
     mended = text.translate(_LOOKALIKES)
@@ -177,9 +189,5 @@ def split_marker(text: str) -> tuple[str, str]:
 def _number(text: str, notation: Notation) -> Decimal | None:
     if notation.symbol and re.search(r"[.,]", text):
         text = text.replace(notation.symbol, "¤", 1)
-    for mark in dict.fromkeys((notation.decimal_mark, None)):
-        try:
-            return parse_amount(text, decimals=notation.decimals, decimal_mark=mark)
-        except InputError:
-            continue
-    return None
+    number = amount_or_none(text, notation.decimals, notation.decimal_mark)
+    return amount_or_none(text, notation.decimals) if number is None and notation.decimal_mark else number

@@ -18,7 +18,7 @@ from rowledger.tables.hints import (
     names_untaxed,
     says_it_is_included,
 )
-from rowledger.tables.sheets import Sheet
+from rowledger.tables.sheets import Sheet, has_number
 from rowledger.tax.amounts import (
     HIGHEST_RATE_PCT,
     tax_on,
@@ -46,6 +46,8 @@ class Columns:
     names: tuple[str, ...]
     kinds: tuple[str, ...]
     has_one_row: bool = False
+    names_a_balance: bool = False
+    """A column is called the last bill or a payment, as where the totals stand side by side."""
     is_largest: bool = False
     amount: int | None = None
     addends: dict[int, int] = field(default_factory=dict)
@@ -92,17 +94,19 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
     """
     unit = notation.unit
     names = sheet.names or ("",) * sheet.width
-    rows = [row.cells for row in sheet.rows if any(cell.number is not None for cell in row.cells)]
-    columns = Columns(names, tuple(_kind(name, [row[i] for row in rows[:_SAMPLE]]) for i, name in enumerate(names)))
+    rows = [row.cells for row in sheet.rows if has_number(row.cells)]
+    columns = Columns(names, tuple([_kind(name, rows, i) for i, name in enumerate(names)]))
     _name_a_rate(columns, rows, unit)
     labels = [
         {hint.kind for c in row if c.text and c.number is None and (hint := hint_of(c.text)).is_sure} for row in rows
     ]
-    # A cell such as "10%" or "exempt" may as well be an item's rate.
     columns.has_one_row = len(rows) == 1
-    plain = [row for row, kinds in zip(rows, labels, strict=True) if kinds <= {Kind.BASE}]
+    columns.names_a_balance = Kind.BALANCE in [hint_of(name).kind for name in names]
+    # A cell such as "10%" or "exempt" may as well be an item's rate.
+    plain = [row for row, kinds in zip(rows, labels, strict=True) if not kinds or kinds == {Kind.BASE}]
     body = plain or rows
-    numeric = [i for i in range(sheet.width) if _is_numeric(rows, i, notation) or _is_numeric(body, i, notation)]
+    views = (rows, body) if len(body) < len(rows) else (rows,)
+    numeric = [i for i in range(sheet.width) if any(_is_numeric(each, i, notation) for each in views)]
     sample = body[:: max(1, len(body) // _SAMPLE)]
     columns.ordinal = next((i for i in numeric[:1] if len(numeric) > 1 and _counts_rows(body, i)), None)
     columns.ordinal = _named(columns, "ordinal") if columns.ordinal is None else columns.ordinal
@@ -141,11 +145,11 @@ def find_columns(sheet: Sheet, printed: set[Decimal], notation: Notation, billed
     return columns
 
 
-def _kind(name: str, cells: list[Cell]) -> str:
+def _kind(name: str, rows: list[Cells], column: int) -> str:
     """Under "Line £" or "Unit" stands money, if the cells say so, whatever else those words can head."""
     kind = column_kind(name) if name else ""
     if kind in ("ordinal", "unit") and _mostly(
-        c.number is not None and bool(_CENTS.search(c.text)) for c in cells if c.text
+        c.number is not None and bool(_CENTS.search(c.text)) for row in rows[:_SAMPLE] if (c := row[column]).text
     ):
         return "price" if kind == "unit" else ""
     return kind
@@ -163,9 +167,12 @@ def _name_a_rate(columns: Columns, rows: list[Cells], unit: Decimal) -> None:
 
 
 def _is_numeric(rows: list[Cells], column: int, notation: Notation) -> bool:
-    cells = [row[column] for row in rows if row[column].text.strip("-–—/")]
-    is_short = len(cells) <= _FEW_ROWS
-    return _mostly(cell.number is not None or (is_short and _is_misread(cell, notation)) for cell in cells)
+    others = [cell for row in rows if (cell := row[column]).number is None]
+    numbers = len(rows) - len(others)
+    others = [cell for cell in others if cell.text.strip("-–—/")]
+    if numbers > len(others) or numbers + len(others) > _FEW_ROWS:
+        return numbers > len(others)
+    return _mostly([True] * numbers + [_is_misread(cell, notation) for cell in others])
 
 
 def _damaged_column(row: Cells, kinds: tuple[str, ...], notation: Notation) -> int | None:
@@ -191,8 +198,13 @@ def _share(rows: list[Cells], positions: tuple[int, ...], holds: Callable[..., b
     """The share of the rows whose numbers in these columns stand in a relation."""
     count = 0
     for row in rows:
-        numbers = [number for i in positions if (number := row[i].number) is not None]
-        count += len(numbers) == len(positions) and holds(*numbers)
+        numbers = []
+        for i in positions:
+            if (number := row[i].number) is None:
+                break
+            numbers.append(number)
+        else:
+            count += holds(*numbers)
     return count / len(rows)
 
 
@@ -205,42 +217,46 @@ def _values(rows: list[Cells], column: int) -> list[Decimal]:
 
 
 def _counts_rows(rows: list[Cells], column: int) -> bool:
-    values = _values(rows, column)
-    is_bare = all(row[column].text.isdigit() for row in rows if row[column].number is not None)
+    values = _values(rows, column) if column == 0 else []
     return (
-        column == 0
-        and is_bare
-        and len(values) > 2
+        len(values) > 2
         and values[0] in (1, 10)
+        and all(row[column].text.isdigit() for row in rows if row[column].number is not None)
         and _mostly(b - a == values[0] for a, b in pairwise(values))
     )
 
 
 def _holds_codes(rows: list[Cells], column: int, printed: set[Decimal]) -> bool:
-    cells = [row[column] for row in rows if row[column].number is not None]
+    cells = (row[column] for row in rows if row[column].number is not None)
     is_bare = all(cell.text.isdigit() and len(cell.text) > 4 for cell in cells)
     return is_bare and not _sum_is_printed(_values(rows, column), printed)
 
 
 def _is_running_total(rows: list[Cells], column: int, figures: list[int]) -> bool:
     """Whether each number is the one above it, changed by another number of its row."""
-    steps = [
-        any(i != column and (step := row[i].number) and abs(step) == abs(now - before) for i in figures)
-        for above, row in pairwise(rows[:_SAMPLE])
-        if (before := above[column].number) is not None and (now := row[column].number) is not None
-    ]
-    return len(steps) > 1 and all(steps)
+    steps = 0
+    for above, row in pairwise(rows[:_SAMPLE]):
+        if (before := above[column].number) is not None and (now := row[column].number) is not None:
+            if not any(i != column and (step := row[i].number) and abs(step) == abs(now - before) for i in figures):
+                return False
+            steps += 1
+    return steps > 1
 
 
 def _find_product(rows: list[Cells], figures: list[int], unit: Decimal) -> tuple[int, int, int] | None:
     """The columns a, b and c for which a × b = c most often; the rightmost, as a quantity of 1 leaves it open."""
-    best: tuple[float, tuple[int, int, int]] | None = None
+    best: tuple[int, tuple[int, int, int]] | None = None
     for c in figures:
         for a, b in combinations([i for i in figures if i != c], 2):
-            share = _share(rows, (a, b, c), lambda x, y, z: bool(z) and is_product(x, y, z, unit))
-            complete = _share(rows, (a, b, c), lambda *_: True) if share else 0
-            if 0 < complete <= 2 * share and (best is None or share >= best[0]):
-                best = share, (a, b, c)
+            results = [
+                bool(z) and is_product(x, y, z, unit)
+                for row in rows
+                if (x := row[a].number) is not None and (y := row[b].number) is not None
+                if (z := row[c].number) is not None
+            ]
+            count = sum(results)
+            if 0 < len(results) <= 2 * count and (best is None or count >= best[0]):
+                best = count, (a, b, c)
     if best is None:
         return None
     a, b, c = best[1]
@@ -307,7 +323,8 @@ def _runs_to_a_sum(rows: list[Cells], columns: list[int], printed: set[Decimal])
                 return True
         elif own and not any(hint_of(c.text).has_a_word_for_sum for c in row if c.text and c.number is None):
             total, count = total + value, count + 1
-            sums |= {i: number + sums.get(i, 0) for i, number in own.items()}
+            for i, number in own.items():
+                sums[i] = number + sums.get(i, 0)
     if count < 2 or len(columns) < 2:
         return False
     # A form may give the sum of each column, and go on to the tax and the total.
@@ -347,11 +364,12 @@ def _find_tax_columns(columns: Columns, rows: list[Cells], candidates: list[int]
         columns.amount, columns.gross = bare, columns.amount
         return
     for net, gross in permutations(money, 2):
+        said = column_says_tax_included(columns.names[net]), column_says_tax_included(columns.names[gross])
+        if columns.amount not in (net, gross) or said not in ((False, True), (None, True), (False, None)):
+            continue
         if any(_share(rows, (net, i, gross), lambda a, b, c: a + b == c != a) for i in money if i not in (net, gross)):
             continue
-        said = tuple(column_says_tax_included(columns.names[i]) for i in (net, gross))
-        is_named = columns.amount in (net, gross) and said in ((False, True), (None, True), (False, None))
-        is_taxed = is_named and _share(rows, (net, gross), lambda n, g: _adds_tax(n, g - n, g)) > 0.6
+        is_taxed = _share(rows, (net, gross), lambda n, g: _adds_tax(n, g - n, g)) > 0.6
         # A column that is always equal, or a list price that comes near once it is discounted, is not the other side.
         if is_taxed and _share(rows, (net, gross), lambda n, g: abs(n) > abs(g - n) >= abs(n) / 50) > 0.4:
             columns.amount, columns.gross = net, gross
@@ -565,19 +583,21 @@ def _find_describing(columns: Columns, rows: list[Cells], numeric: list[int]) ->
     for i in _unused(columns, range(len(columns.kinds))):
         kind = "" if columns.kinds[i] == "unit" and columns.quantity is None else columns.kinds[i]
         cells = [row[i] for row in rows if row[i].text]
-        is_rate = _mostly(
+        is_rate = not kind and _mostly(
             (c.rate_pct is not None and len(c.text) < 9) or bool(TAX_MARK.fullmatch(c.text)) for c in cells
         )
-        if kind in ("rate", "tax") or (is_rate and not kind):
+        if kind in ("rate", "tax") or is_rate:
             columns.rate = i if columns.rate is None or kind else columns.rate
         elif kind in _NOT_DESCRIBING or (kind == "amount" and i in numeric):
             continue
         elif i not in numeric or kind or (cells and _are_codes([cell.text for cell in cells], i == numeric[0])):
             describing.append(i)
     columns.describing = tuple(describing)
+    # The wordiest of those that are named for the item, or else of those with no known name.
+    named = [i for i in describing if columns.kinds[i] == "item"] or [i for i in describing if not columns.kinds[i]]
+    choices = named or describing
 
-    def wordiness(i: int) -> tuple[bool, bool, int]:
-        texts = {row[i].text for row in rows}
-        return columns.kinds[i] == "item", not columns.kinds[i], sum(sum(map(str.isalpha, text)) for text in texts)
+    def wordiness(i: int) -> int:
+        return sum(map(str.isalpha, "".join({row[i].text for row in rows})))
 
-    columns.main = max(describing, key=wordiness, default=None)
+    columns.main = max(choices, key=wordiness) if len(choices) > 1 else next(iter(choices), None)

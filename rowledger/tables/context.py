@@ -59,6 +59,8 @@ def _lead(entry: Entry) -> str:
 
 def _trailing_notes(sheet: list[Entry]) -> dict[Entry, Entry]:
     """Each item's note, where the sheet names a group under its rows: no such note comes first, and one comes last."""
+    if all(entry.amount is not None for entry in sheet):
+        return {}
     rows = [e for e in sheet if e.role is Role.ITEM or (e.role is Role.OTHER and e.amount is None and _lead(e))]
     leads = Counter(_lead(entry) for entry in rows if entry.role is Role.OTHER and not entry.hint.is_sure)
     if not leads:
@@ -91,6 +93,7 @@ def _add_titles(entries: list[Entry], loose: set[Entry], titles: Mapping[int, st
         for e in entries
         if e.role is Role.ITEM and not e.columns.has_one_row
     }
+    has_names = len(set(lists.values())) > 1
     title, titled = "", None
     for table in tables:
         items = [entry for entry in table if entry.role is Role.ITEM and entry not in loose]
@@ -102,16 +105,18 @@ def _add_titles(entries: list[Entry], loose: set[Entry], titles: Mapping[int, st
             titled = items[-1] if titled.hint.is_of_a_page else titled
         else:
             title = ""
-        for item in items:
+        for item in items if title or titles or has_names else ():
             name = lists.get(item.columns, "")
-            is_named = len(set(lists.values())) > 1 and not column_kind(name) and len(item.columns.describing) == 1
+            is_named = has_names and not column_kind(name) and len(item.columns.describing) == 1
             own = title or titles.get(item.key.table_idx) or (name if is_named else "")
             item.heading = item.heading if own in item.heading else " / ".join(filter(None, (own, item.heading)))
 
 
 def _add_names_of_sums(entries: list[Entry]) -> None:
     """Where the sections' sums are called differently, as "Total Sales" and "Total Legal", those are their names."""
-    sums = [e for e in entries if e.role is Role.SUBTOTAL and e.covers and e.covers.stop == e.position]
+    sums = [e for e in entries if e.covers and e.role is Role.SUBTOTAL and e.covers.stop == e.position]
+    if len(sums) < 2:
+        return
     first = next((entry.position for entry in entries if entry.role is Role.ITEM), 0)
     last = max((entry.position for entry in entries if entry.role is Role.ITEM and entry.is_priced), default=first)
     sums = [e for e in sums if not e.hint.is_of_a_page and (name := name_in_sum(_text(e))) and len(name) > 1]
@@ -128,9 +133,13 @@ def _sort_text_rows(sheet: list[Entry], texts: dict[Entry, list[str]], quoted: s
 
     `quoted` are the labels of the rows before this sheet, such as a cover's, which name its sections.
     """
+    if all(entry.amount is not None for entry in sheet):
+        return
     rows = [e for e in sheet if (e.label and e.role not in (Role.HEADER, Role.CARRY) and "PAGE" not in e.hint.groups)
             or e.role is Role.ITEM]  # fmt: skip
-    wordy = [i for i, e in enumerate(rows) if e.role is Role.OTHER and e.amount is None and not NOTE.match(e.label)]
+    wordy = [i for i, e in enumerate(rows) if e.amount is None and e.role is Role.OTHER and not NOTE.match(e.label)]
+    if not wordy:
+        return
     # The length at which this sheet's text breaks, and the look of a heading that nothing else can be.
     lengths = Counter(len(_main_text(rows[i - 1])) for i in wordy if i and rows[i - 1].role is Role.ITEM)
     widest = max(len(_main_text(e)) for e in rows if e.role is Role.ITEM)
@@ -219,6 +228,8 @@ def _joined(first: str, second: str) -> str:
 
 def _trailing_charges(items: list[Entry]) -> set[Entry]:
     """The fees and discounts at the end that concern the whole invoice, and so belong to no group."""
+    if items[-1].quantity is not None:
+        return set()
     labels = Counter(_main_text(item) for item in items)
     is_priced = 2 * sum(item.quantity is not None for item in items) > len(items)
     trailing: set[Entry] = set()
@@ -234,6 +245,8 @@ def _trailing_charges(items: list[Entry]) -> set[Entry]:
 def _fill_from_above(items: list[Entry], texts: dict[Entry, list[str]], trailing: set[Entry]) -> None:
     columns = items[0].columns
     for slot, column in enumerate(columns.describing):
+        if all((cell := item.cells[column]).text and not cell.is_ditto for item in items):
+            continue
         is_merged = _is_merged(items, column)
         above = ""
         for item in items:
@@ -266,6 +279,8 @@ def _fill_within_groups(items: list[Entry], texts: dict[Entry, list[str]]) -> No
 
 def _extras(items: list[Entry]) -> dict[Entry, Entry]:
     """Each row that has only a name, as waiting time or a surcharge does, and the fuller row that it stands under."""
+    if len(items[0].columns.describing) < 3:
+        return {}
     sizes = [len(item.filled.intersection(item.columns.describing)) for item in items]
     if 2 * sum(size > 2 for size in sizes) < len(items):
         return {}
@@ -304,6 +319,8 @@ def _is_merged(items: list[Entry], column: int) -> bool:
 
 def _add_headings(entries: list[Entry], loose: set[Entry]) -> None:
     """Carry each heading down to the next of its kind, or to its subtotal, and each parent over its children."""
+    if not any(entry.covers.start > entry.position or entry.role is Role.HEADING for entry in entries):
+        return
     headings: list[Entry] = []
     parents: list[Entry] = []
     previous: Entry | None = None

@@ -33,6 +33,8 @@ class Priced:
     """The cost of its value as a new number."""
     style: Style
     rate: float | None
+    details: int
+    """How many of the columns for its number, its quantity and its description it fills."""
     is_break: bool = False
     """A heading or a new table comes before it."""
     is_in_foot: bool = False
@@ -88,7 +90,8 @@ def slip_cost(value: int, found: int, *, is_recognised: bool) -> float:
 def _gap_cost(value: int, found: int, *, is_recognised: bool) -> float:
     """The cost of rows that were lost under a sum. Few are large, and fewer are negative."""
     share = (value - found) / value if value else -3
-    digits = (min(digits_cost(value - found), digits_cost(value)) + digits_cost(value)) / 2
+    own = digits_cost(value)
+    digits = (min(digits_cost(value - found), own) + own) / 2
     return (LOST_ROW - 2.5 * is_recognised) + digits + (4 * share if share > 0 else 2 - 4 * share)
 
 
@@ -100,7 +103,9 @@ def price_rows(entries: Sequence[Entry], unit: Decimal, *, is_recognised: bool) 
             is_break = is_break or bool(entry.label)
             continue
         value, rate = whole(entry.amount, unit), stated_rate(entry)
-        row = Priced(entry, value, digits_cost(value), style_of(entry), None if rate is None else float(rate))
+        columns = entry.columns
+        details = len(entry.filled & {columns.ordinal, columns.quantity, *columns.describing})
+        row = Priced(entry, value, digits_cost(value), style_of(entry), None if rate is None else float(rate), details)
         row.is_break = is_break or entry.key.table_idx != rows[-1].entry.key.table_idx
         if rows:
             row.above, rows[-1].below = rows[-1], row
@@ -171,13 +176,13 @@ def _mark_peers(rows: list[Priced]) -> None:
     """A row of the totals has a label and figures. One that fills more columns, as most rows do, is in the list."""
     plain = [row for row in rows if not row.entry.hint.is_sure and row.entry.base is None]
     sizes = Counter(row.entry.columns for row in plain)
-    detailed = [row for row in plain if _details(row.entry) > 1]
+    detailed = [row for row in plain if row.details > 1]
     counts = Counter(row.entry.columns for row in detailed)
     for row in detailed:
         columns = row.entry.columns
         is_list = any(columns.names) or sizes[columns] > _FOOT_ROWS
         # "Total Lyon" may repeat its section's name, but it has no date, number and person of its own.
-        may_sum = row.entry.hint.names_a_sum and _details(row.entry) < _OWN_DETAILS
+        may_sum = row.entry.hint.names_a_sum and row.details < _OWN_DETAILS
         row.is_peer = is_list and 2 * counts[columns] >= sizes[columns] and not may_sum
 
 
@@ -219,7 +224,7 @@ def _price(row: Priced, last_item: Entry | None) -> None:
         is_last = row.below is None or row.below.is_break
         row.as_sum = max(0.5, 6.0 - 2.5 * is_sparser - 3.0 * is_named - is_last - row.is_in_foot + 3 * row.is_charge)
         row.as_item = 1.5 * is_named * (1 + is_sparser)
-        if row.is_peer and not hint.names_a_sum and _has_own_details(entry, last_item):
+        if row.is_peer and not hint.names_a_sum and _has_own_details(row, last_item):
             row.as_sum = NEVER
         elif row.is_peer or (entry.label == last_item.label and not is_sparser and not is_named):
             row.as_sum += 0 if is_other_sheet and entry.columns.has_one_row else 3
@@ -230,19 +235,15 @@ def _is_like_the_next(row: Priced) -> bool:
     entry, below = row.entry, row.below
     if below is None or not row.is_peer or below.style != row.style or below.entry.columns is not entry.columns:
         return False
-    return _details(entry) >= _OWN_DETAILS and _details(below.entry) == _details(entry)
+    return below.details == row.details >= _OWN_DETAILS
 
 
-def _has_own_details(entry: Entry, last_item: Entry) -> bool:
+def _has_own_details(row: Priced, last_item: Entry) -> bool:
     """A row that opens a headed list, or has its own date, number and name, sums up no rows above it."""
+    entry = row.entry
     if entry.columns is not last_item.columns:
         return any(entry.columns.names) and not entry.columns.has_one_row
-    return _details(entry) >= _OWN_DETAILS and entry.filled >= last_item.filled
-
-
-def _details(entry: Entry) -> int:
-    columns = entry.columns
-    return len(entry.filled & {columns.ordinal, columns.quantity, *columns.describing})
+    return row.details >= _OWN_DETAILS and entry.filled >= last_item.filled
 
 
 def _may_be_a_namesake(row: Priced) -> bool:

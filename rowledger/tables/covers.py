@@ -18,6 +18,7 @@ _MOST_COVERS = 12
 _LONGEST_COVER = 300
 _SIMILAR = 75
 _ZERO = Decimal(0)
+_ITEM = Role.ITEM  # Python 3.11 is slow to look up an enum's member.
 
 
 @dataclass(slots=True, eq=False)
@@ -28,7 +29,7 @@ class _Part:
 
     @property
     def items(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.role is Role.ITEM]
+        return [entry for entry in self.entries if entry.role is _ITEM]
 
     @property
     def lost(self) -> Decimal:
@@ -67,8 +68,7 @@ class _Match(NamedTuple):
 def mark_repeats(entries: list[Entry], stated_total: Decimal | None) -> None:
     """Take the role of item from the rows of a cover, and from tables that the total leaves out."""
     parts = [part for part in _split(entries) if part.items]
-    stated = _stated(entries, stated_total)
-    if len(parts) < 2 or _sum(_items(parts)) in stated:
+    if len(parts) < 2 or _sum(_items(parts)) in (stated := _stated(entries, stated_total)):
         return
     items = _items(parts)
     _set_aside(parts, stated)
@@ -167,7 +167,7 @@ def _has_words(row: Entry) -> bool:
 
 
 def _sum(entries: list[Entry]) -> Decimal:
-    return sum((entry.value for entry in entries), _ZERO)
+    return sum([entry.value for entry in entries], _ZERO)
 
 
 def _items(parts: list[_Part]) -> list[Entry]:
@@ -229,10 +229,6 @@ def _details(others: list[_Part]) -> list[list[_Part]]:
 def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> _Match | None:
     """The rows of `cover` that repeat sums of `detail`, if it is a cover."""
     rows, items = cover.items, _items(detail)
-    bare = _sum(items)
-    total = bare + sum(part.lost for part in detail)
-    tax = sum(entry.value for part in detail for entry in part.entries if entry.role is Role.TAX)
-    totals = {bare, total, total + tax, total + sum(item.gross - item.value for item in items if item.gross)}
     # The last page of a list closes like a cover, but has quantities and prices as the other pages do.
     is_listed = 2 * sum(row.is_product and row.quantity != 1 for row in rows) > len(rows)
     is_section = is_detail or (
@@ -241,6 +237,8 @@ def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> _Match | 
     if is_section and not any(item.heading for item in items):
         return None
     groups = _groups(detail, items)
+    if is_section and all(groups.sums[name].isdisjoint(row.value for row in rows) for name in groups.headings):
+        return None
     names = {row: _similar_name(row, groups) for row in rows}
     proven = [row for row in rows if row.value in groups.sums.get(names[row], ())]
     matched = [row for row in rows if names[row] or row.value in groups.amounts]
@@ -249,6 +247,10 @@ def _repeats(cover: _Part, detail: list[_Part], *, is_detail: bool) -> _Match | 
         # Sections of one list may well be equal; only a heading shows that one spells out the other.
         titled = [row for row in rows if names[row] in groups.headings]
         return _Match(titled, detail, len(items), False) if under_headings else None
+    bare = _sum(items)
+    total = bare + sum(part.lost for part in detail)
+    tax = sum(entry.value for part in detail for entry in part.entries if entry.role is Role.TAX)
+    totals = {bare, total, total + tax, total + sum(item.gross - item.value for item in items if item.gross)}
 
     def is_coarser(chosen: list[Entry]) -> bool:
         return bool(chosen) and (len(chosen), *_fineness(rows[0])) < (len(items), *_fineness(items[0]))
@@ -286,11 +288,12 @@ def _fineness(row: Entry) -> tuple[bool, int, int]:
 def _groups(detail: list[_Part], items: list[Entry]) -> _Groups:
     sums: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
     for item in items:
+        value = item.value
         for heading in item.heading.split(" / "):
-            sums["", _key(heading)] += item.value
+            sums["", _key(heading)] += value
         for name, text in item.fields:
-            sums[name, _key(text)] += item.value
-        sums["table", str(item.key.table_idx)] += item.value
+            sums[name, _key(text)] += value
+        sums["table", str(item.key.table_idx)] += value
     groups = _Groups(defaultdict(set), {text for name, text in sums if not name and text}, set(sums.values()))
     for (name, text), amount in sums.items():
         if name != "table" and text:

@@ -22,6 +22,8 @@ from rowledger.tax.amounts import (
 from rowledger.vocabulary.marks import IN_THOUSANDS, RATE_LABEL
 
 LOWEST_USUAL_RATE_PCT = 5
+_ZERO = Decimal(0)
+_ITEM = Role.ITEM  # Python 3.11 is slow to look up an enum's member.
 _CONNECTION = re.compile(r"(?i)phone|tel|fax")
 """Before a number too short to dial, these name a charge."""
 _DATE = re.compile(r"\d{4}([-/.])\d\d?\1\d\d?$")
@@ -64,7 +66,7 @@ class Entry:
     parts: tuple[Part, ...] = ()
     mended: Decimal | None = None
     """The amount that the row's other figures give, if the printed one looks like a misreading of it."""
-    gap: Decimal = Decimal(0)
+    gap: Decimal = _ZERO
     """What a sum has more than the rows that it covers."""
     sign: int = 0
     """How the sums that cover it take it in: added, deducted, or not at all."""
@@ -82,7 +84,7 @@ class Entry:
     @property
     def is_open(self) -> bool:
         """Whether it has an amount that the search has yet to place."""
-        return self.role is Role.ITEM
+        return self.role is _ITEM
 
     @property
     def name(self) -> str:
@@ -97,7 +99,7 @@ class Entry:
 
     @property
     def value(self) -> Decimal:
-        return self.amount or Decimal(0)
+        return self.amount or _ZERO
 
     @property
     def is_priced(self) -> bool:
@@ -117,9 +119,9 @@ def read_entries(rows: list[Printed], columns: Columns, notation: Notation) -> I
                 entry = read_entry(Printed(row.key, (BLANK,) * foot + row.cells[foot:]), columns, notation)
         else:
             entry = read_entry(row, columns, notation)
-        if entry.hint.kind is Kind.SUBTOTAL and entry.hint.is_sure:
+        if entry.hint.is_sure and entry.hint.kind is Kind.SUBTOTAL:
             foot = next((i for i, cell in enumerate(row.cells) if cell.text == entry.label and i != columns.main), 0)
-        elif entry.role is Role.ITEM and not entry.hint.is_sure and not label.text:
+        elif foot and entry.role is Role.ITEM and not entry.hint.is_sure and not label.text:
             foot = 0
         yield entry
 
@@ -128,7 +130,7 @@ def read_billed(row: Printed, columns: Columns, notation: Notation) -> Entry:
     """Read a row that is known to be billed."""
     entry = _read_figures(row, columns, notation)
     entry.hint, entry.is_billed = NO_HINT, True
-    entry.role = Role.OTHER if entry.amount is None else Role.ITEM
+    entry.role = Role.OTHER if entry.amount is None else _ITEM
     return entry
 
 
@@ -140,13 +142,13 @@ def _read_figures(row: Printed, columns: Columns, notation: Notation) -> Entry:
         entry.amount = cells[columns.amount].number
         # Fused totals are no amount, and their labels say so.
         if cells[columns.amount].stacked and not entry.hint.is_sure and not entry.hint.has_a_word_for_sum:
-            entry.amount = sum(cells[columns.amount].stacked, Decimal(0))
+            entry.amount = sum(cells[columns.amount].stacked, _ZERO)
         for i, sign in columns.addends.items():
             if (number := cells[i].number) is not None:
                 entry.amount = entry.value + (number if sign > 0 else -abs(number))
     entry.quantity = count_in(cells, columns.quantity)
-    if counts := [count for i in columns.counts if (count := cells[i].number)]:
-        entry.quantity = sum(counts, Decimal(0))
+    if columns.counts and (counts := [count for i in columns.counts if (count := cells[i].number)]):
+        entry.quantity = sum(counts, _ZERO)
     entry.unit_price = count_in(cells, columns.price)
     entry.tax = count_in(cells, columns.tax)
     for i in columns.more_taxes:
@@ -170,14 +172,14 @@ def _read_across(entry: Entry, amount: Decimal, unit: Decimal) -> None:
     """Try the row's own equations, which give its parts, or else what its amount should have been."""
     cells, columns = entry.cells, entry.columns
     signs = {columns.amount: 1, **columns.addends} if columns.addends and columns.amount is not None else columns.parts
-    parts = [
-        Part(columns.name_of(i), number if sign > 0 else -number.copy_sign(1 if columns.addends else amount))
-        for i, sign in sorted(signs.items())
-        if (number := cells[i].number)
-    ]
-    if price := entry.unit_price:
+    parts = []
+    for i in sorted(signs):
+        if number := cells[i].number:
+            part = number if signs[i] > 0 else -number.copy_sign(1 if columns.addends else amount)
+            parts.append(Part(columns.name_of(i), part))
+    if columns.counts and (price := entry.unit_price):
         parts += [Part(columns.name_of(i), count * price) for i in columns.counts if (count := cells[i].number)]
-    expected = sum((part.amount for part in parts), Decimal(0)) if parts else None
+    expected = sum((part.amount for part in parts), _ZERO) if parts else None
     if entry.quantity is not None and entry.unit_price is not None:
         off_pct = percentage_in(cells, columns.discount)
         full = list_price(entry.quantity, entry.unit_price, amount, off_pct, unit)
@@ -189,8 +191,8 @@ def _read_across(entry: Entry, amount: Decimal, unit: Decimal) -> None:
             parts = [Part(columns.name_of(columns.price), full), Part(columns.name_of(columns.discount), amount - full)]
     elif expected is None and columns.gross is not None and entry.gross is not None and entry.tax is not None:
         expected = entry.gross - entry.tax
-    rest = amount - sum(part.amount for part in parts)
-    if parts and rest and columns.has_rest and columns.amount is not None:
+    rest = amount - sum(part.amount for part in parts) if parts and columns.has_rest else None
+    if rest and columns.amount is not None:
         parts.insert(0, Part(columns.name_of(columns.amount), rest))
     elif (
         expected is not None
@@ -200,7 +202,7 @@ def _read_across(entry: Entry, amount: Decimal, unit: Decimal) -> None:
         entry.mended = expected
     if columns.amount is not None and (stacked := cells[columns.amount].stacked):
         parts = [Part(f"{columns.name_of(columns.amount)} {at}", each) for at, each in enumerate(stacked, 1)]
-    entry.parts = tuple(part for part in parts if part.amount)
+    entry.parts = tuple(part for part in parts if part.amount) if parts else ()
 
 
 def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
@@ -208,14 +210,14 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
     entry = _read_figures(row, columns, notation)
     if entry.hint.kind is Kind.REFERENCE and _CONNECTION.fullmatch(entry.label) and abs(entry.value) < 10**6:
         entry.hint = NO_HINT
-    if RATE_LABEL.fullmatch(entry.label) and 0 < entry.value < 1:
+    if 0 < entry.value < 1 and RATE_LABEL.fullmatch(entry.label):
         entry.hint = Hint(Kind.REFERENCE, is_sure=True)
     if entry.hint.is_sure and entry.hint.has_a_word_for_sum and entry.is_priced and not entry.is_product:
         entry.unit_price = entry.mended = None  # It adds up each column, so its figures do not multiply.
     if entry.amount is None and entry.hint.names_a_sum and not entry.hint.is_sure:
         entry.amount = entry.gross
-    is_bracketed = columns.amount is not None and entry.cells[columns.amount].text.startswith("(")
-    if is_bracketed and entry.label.startswith("(") and "INCLUDED" in entry.hint.groups and entry.amount:
+    is_aside = "INCLUDED" in entry.hint.groups and entry.label.startswith("(")
+    if is_aside and columns.amount is not None and entry.cells[columns.amount].text.startswith("(") and entry.amount:
         entry.amount = abs(entry.amount)  # The whole row is in brackets, which are then no minus.
     if _read_side_by_side(entry) or _read_pairs(entry) or _read_labelled_figures(entry, notation):
         return entry
@@ -227,20 +229,22 @@ def read_entry(row: Printed, columns: Columns, notation: Notation) -> Entry:
         entry.amount = None
     if entry.amount == 0 and not entry.label and not entry.quantity:
         entry.amount = None  # A form's unused row, whose formula gives zero.
-    entry.role = Role.OTHER if entry.amount is None else Role.ITEM
+    entry.role = Role.OTHER if entry.amount is None else _ITEM
     return entry
 
 
 def find_carries(entries: list[Entry]) -> None:
     """A sum at the foot of one page and the head of the next is carried over, whatever it is called."""
+    if not entries or entries[0].key.table_idx == entries[-1].key.table_idx:
+        return
     billed = [entry for entry in entries if entry.is_open and not entry.is_billed]
-    largest, count = Decimal(0), 0
+    largest, count = _ZERO, 0
     for foot, head in pairwise(billed):
         is_break = foot.key.table_idx != head.key.table_idx and foot.columns is head.columns
         if is_break and count > 2 and foot.value == head.value > largest and _may_carry(foot) and _may_carry(head):
             foot.hint = head.hint = Hint(Kind.CARRY, is_sure=True, groups=frozenset({"CARRY"}))
         # A cover's total is larger than what the list after it carries over.
-        largest, count = (max(largest, foot.value), count + 1) if foot.columns is head.columns else (Decimal(0), 0)
+        largest, count = (max(largest, foot.value), count + 1) if foot.columns is head.columns else (_ZERO, 0)
 
 
 def _may_carry(entry: Entry) -> bool:
@@ -275,8 +279,10 @@ def apply_thousands(entries: list[Entry]) -> None:
 
 def stated_rate(entry: Entry) -> Decimal | None:
     """The rate that a row of the totals speaks of."""
-    rate = next((cell.rate_pct for cell in entry.cells if cell.rate_pct is not None), entry.rate_pct)
-    return Decimal(0) if rate is None and "UNTAXED" in entry.hint.groups else rate
+    for cell in entry.cells:
+        if cell.rate_pct is not None:
+            return cell.rate_pct
+    return _ZERO if entry.rate_pct is None and "UNTAXED" in entry.hint.groups else entry.rate_pct
 
 
 def find_base_and_tax(entry: Entry, unit: Decimal) -> tuple[Decimal, Decimal] | None:
@@ -301,14 +307,15 @@ def _read_label(entry: Entry) -> None:
     columns, cells = entry.columns, entry.cells
     texts = [c.text for i in columns.describing if (c := cells[i]).text and columns.kinds[i] in ("", "item")]
     # The totals are often labelled in the price column, with unrelated notes to their left.
-    beside = [cells[i] for i in (columns.quantity, columns.price) if i is not None]
-    texts = [c.text for c in beside if c.number is None and letters(c.text) and hint_of(c.text).is_sure][-1:] or texts
+    for i in (columns.quantity, columns.price):
+        if i is not None and (cell := cells[i]).number is None and letters(cell.text) and hint_of(cell.text).is_sure:
+            texts = [cell.text]
     if not texts:
         texts = [cell.text for cell in cells if cell.text and cell.number is None]
     # A cell that spans columns is often repeated in each.
-    entry.label = " ".join(dict.fromkeys(texts))
+    entry.label = texts[0] if len(texts) == 1 else " ".join(dict.fromkeys(texts))
     entry.hint = hint_of(entry.label)
-    if entry.hint.kind is Kind.BASE and columns.rate is not None and entry.label == cells[columns.rate].text:
+    if columns.rate is not None and entry.hint.kind is Kind.BASE and entry.label == cells[columns.rate].text:
         is_breakdown = not any(columns.kinds[i] == "item" for i in columns.describing) and columns.ordinal is None
         if not is_breakdown and (not entry.hint.groups or columns.ordinal in entry.filled):
             entry.hint = NO_HINT
@@ -360,7 +367,7 @@ def _read_labelled_figures(entry: Entry, notation: Notation) -> bool:
     """Read a row of several totals. A label that has its own figure does not name the one in the amount column."""
     if len(entry.filled) > _MOST_TOTALS or not (figures := labelled_figures(entry.cells, notation)):
         return False
-    tax = sum((amount for hint, amount in figures if hint.kind is Kind.TAX), Decimal(0))
+    tax = sum((amount for hint, amount in figures if hint.kind is Kind.TAX), _ZERO)
     sums = tuple(amount for hint, amount in figures if hint.kind is not Kind.TAX)
     bare = [c.text for c in entry.cells if c.number is None and not _MONEY.search(c.text) and hint_of(c.text).is_sure]
     is_sum = (
@@ -404,6 +411,8 @@ def _read_side_by_side(entry: Entry) -> bool:
     columns = entry.columns
     if columns.quantity is not None and columns.kinds[columns.quantity]:
         return False
+    if not (columns.has_one_row or columns.names_a_balance):
+        return False
     # The month that is billed may stand among them.
     named = zip(columns.names, columns.kinds, entry.cells, strict=True)
     cells = [(name, cell) for name, kind, cell in named if cell.text and kind != "date" and not _DATE.match(cell.text)]
@@ -425,7 +434,7 @@ def _read_side_by_side(entry: Entry) -> bool:
     if not any(kind is Kind.BALANCE for kind, _ in known) and (label or not columns.has_one_row):
         return False  # An item with its net, tax and gross.
     taxes = [number for kind, number in known if kind is Kind.TAX]
-    entry.tax = sum(taxes, Decimal(0)) if columns.more_taxes else next(iter(taxes), None)
+    entry.tax = sum(taxes, _ZERO) if columns.more_taxes else next(iter(taxes), None)
     sums = [number for kind, number in known if kind in SUMS - {Kind.CARRY}]
     # What is still unpaid is in the amount due, and is no part of this invoice.
     carried = [number for kind, number in known if kind is Kind.CARRY and number]
@@ -447,12 +456,12 @@ def _read_sum_across(entry: Entry, figures: list[tuple[Hint, Decimal | None]]) -
         return False
     # The last bill and its payment may stand first. What they leave unpaid is no part of this invoice.
     first = next(at for at, (hint, _) in enumerate(figures) if hint.kind not in (Kind.BALANCE, Kind.CARRY))
-    earlier = numbers[:first] or [Decimal(0)]
+    earlier = numbers[:first] or [_ZERO]
     unpaid = (0, sum(earlier), earlier[0] - sum(map(abs, earlier[1:])), earlier[-1])
-    total = sum(numbers[first:-1], Decimal(0))
+    total = sum(numbers[first:-1], _ZERO)
     if numbers[-1] - total not in unpaid or total == sum(taxes):
         return False
-    entry.tax = sum(taxes, Decimal(0))
+    entry.tax = sum(taxes, _ZERO)
     entry.role, entry.amount, entry.stated_sums = Role.SUMMARY, numbers[-1], (total - entry.tax, total)
     entry.gross = entry.quantity = entry.unit_price = None
     return True

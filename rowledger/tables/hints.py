@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from enum import Enum, auto
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import cache, lru_cache
-from typing import NamedTuple
+from itertools import groupby
 
 from rowledger.vocabulary import tables as vocabulary
 
@@ -19,7 +20,7 @@ _PADDING = re.compile(f" (?<=[{_CJK}] )(?=[{_CJK}])")
 _SUM_GROUPS = frozenset({"SUBTOTAL", "SUM", "PAYABLE", "NET", "GROSS"})
 
 
-class Kind(Enum):
+class Kind(IntEnum):
     """What a label may name."""
 
     NONE = auto()
@@ -40,27 +41,24 @@ class Kind(Enum):
 SUMS = frozenset({Kind.SUBTOTAL, Kind.TOTAL, Kind.CARRY})
 
 
-class Hint(NamedTuple):
-    """`is_sure` holds for "Total VAT", which has no other word, and not for "Total Care Plan"."""
+@dataclass(slots=True, eq=False)
+class Hint:
+    """`is_sure` holds for "Total VAT", which has no other word, and not for "Total Care Plan". Never changed."""
 
     kind: Kind = Kind.NONE
     is_sure: bool = False
     groups: frozenset[str] = frozenset()
     """The lists of `vocabulary.LABELS` that its words are on."""
+    has_a_word_for_sum: bool = field(init=False)
+    """True of "Total", and not of "Net"."""
+    names_a_sum: bool = field(init=False)
+    is_of_a_page: bool = field(init=False)
+    """A page's sum cuts across the sections."""
 
-    @property
-    def names_a_sum(self) -> bool:
-        return self.kind in SUMS or self.has_a_word_for_sum
-
-    @property
-    def has_a_word_for_sum(self) -> bool:
-        """True of "Total", and not of "Net"."""
-        return not self.groups.isdisjoint({"SUM", "SUBTOTAL", "PAYABLE"})
-
-    @property
-    def is_of_a_page(self) -> bool:
-        """A page's sum cuts across the sections."""
-        return self.kind is Kind.CARRY or "PAGE" in self.groups
+    def __post_init__(self) -> None:
+        self.has_a_word_for_sum = not self.groups.isdisjoint({"SUM", "SUBTOTAL", "PAYABLE"})
+        self.names_a_sum = self.kind in SUMS or self.has_a_word_for_sum
+        self.is_of_a_page = self.kind is Kind.CARRY or "PAGE" in self.groups
 
 
 NO_HINT = Hint()
@@ -80,16 +78,9 @@ def letters(text: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def hint_of(label: str) -> Hint:
     """What a row with this label may be."""
-    words = letters(label)
-    if _pattern(vocabulary.REFERENCE).fullmatch(words):
-        return Hint(Kind.REFERENCE, is_sure=True)
-    if _pattern(vocabulary.MEANS_OF_PAYMENT).fullmatch(words):
-        return Hint(Kind.BALANCE, is_sure=True)
-    tokens, group_of = _tokens()
-    found = [group_of[token] for token in tokens.findall(words)]
-    groups = frozenset(found)
-    kind = _kind(found, has_rate="%" in label)
-    is_sure = not (tokens.sub("", words) if found else words).strip()
+    kind, is_sure, groups = _read_words(letters(label), "%" in label)
+    if not groups and kind is Kind.NONE:
+        return NO_HINT
     if kind in SUMS and not is_sure:
         # No product is called a subtotal, whatever else the label says.
         is_sure = "SUBTOTAL" in groups or bool(re.search(r"(合計|\s計)\W*(\d+\D{1,3})?$", label))
@@ -99,6 +90,20 @@ def hint_of(label: str) -> Hint:
     if noted and (bare := hint_of(noted[1])).is_sure and bare.kind in SUMS and "PAGE" not in groups:
         return bare
     return Hint(kind, is_sure and kind is not Kind.NONE, groups)
+
+
+@lru_cache(maxsize=1 << 12)
+def _read_words(words: str, has_rate: bool) -> tuple[Kind, bool, frozenset[str]]:
+    """What they name, whether all are known, and their lists. Dates and codes differ only in their digits."""
+    if _pattern(vocabulary.REFERENCE).fullmatch(words):
+        return Kind.REFERENCE, True, frozenset()
+    if _pattern(vocabulary.MEANS_OF_PAYMENT).fullmatch(words):
+        return Kind.BALANCE, True, frozenset()
+    tokens, group_of = _tokens()
+    known = tokens.findall(words)
+    found = [group_of[token] for token in known]
+    kind = _kind(found, has_rate=has_rate) if found or has_rate else Kind.NONE
+    return kind, "".join(known).replace(" ", "") == words.replace(" ", ""), frozenset(found)
 
 
 @lru_cache(maxsize=1 << 10)
@@ -123,6 +128,7 @@ def says_tax_included(hint: Hint) -> bool | None:
     return True if hint.groups & {"GROSS", "INCLUDED"} else None
 
 
+@lru_cache(maxsize=1 << 10)
 def column_says_tax_included(name: str) -> bool | None:
     """Among other words, as in 内訳金額 and "Price after discount", "included" need not speak of tax."""
     hint = hint_of(name)
@@ -157,6 +163,7 @@ def is_discount(label: str) -> bool:
     return bool(_pattern(vocabulary.DISCOUNT).search(letters(label)))
 
 
+@lru_cache(maxsize=1 << 10)
 def name_in_sum(label: str) -> str:
     """What a label says beside the word for a sum: "Legal" in "Total Legal", and nothing in "Net total"."""
     if not letters(_tokens()[0].sub("", letters(label))) and not re.search(r"\d{3}", label):
@@ -211,8 +218,15 @@ def _pattern(source: str) -> re.Pattern[str]:
 def _tokens() -> tuple[re.Pattern[str], dict[str, str]]:
     """A pattern for every known word, longest first, and the list that each is on."""
     group_of = {word: group for group, listed in vocabulary.LABELS.items() for word in listed}
-    words = sorted(group_of, key=len, reverse=True)
-    unspaced = [word for word in words if re.match(f"[{_CJK}]", word)]
-    spaced = [word for word in words if word not in unspaced]
+    words = sorted(group_of, key=lambda word: (word[0], -len(word)))
+    unspaced = _any_of([word for word in words if re.match(f"[{_CJK}]", word)])
+    spaced = _any_of([word for word in words if not re.match(f"[{_CJK}]", word)])
     letter = f"[^\\W{_CJK}]"
-    return re.compile(f"{'|'.join(unspaced)}|(?<!{letter})(?:{'|'.join(spaced)})(?!{letter})"), group_of
+    return re.compile(f"{unspaced}|(?<!{letter}){spaced}(?!{letter})"), group_of
+
+
+def _any_of(words: list[str]) -> str:
+    """`re` tries alternatives one by one, so sorted words are grouped by their first letter."""
+    rests = {first: [word[1:] for word in own] for first, own in groupby(words, key=lambda word: word[0])}
+    branches = (f"{first}(?:{'|'.join(own)})" for first, own in rests.items())
+    return f"(?=[{''.join(rests)}])(?:{'|'.join(branches)})"

@@ -39,8 +39,9 @@ def settle_totals(entries: list[Entry], stated_total: Decimal | None, unit: Deci
     sums = [e for e in figures if e.role in (Role.SUBTOTAL, Role.TOTAL) and e.covers.start <= e.position]
     printed = {e.value for e in sums} | {v for e in figures for v in e.stated_sums}
     printed |= {e.gross for e in sums if e.gross is not None} | ({stated_total} if stated_total is not None else set())
-    _demote_a_duty_column(figures, printed)
-    _take_in_a_levy_column(figures, printed)
+    if any(entry.gross for entry in figures):
+        _demote_a_duty_column(figures, printed)
+        _take_in_a_levy_column(figures, printed)
     net = _sum(figures, Role.ITEM)
     rounding = _sum(figures, Role.ROUNDING)
     withheld = abs(_sum(figures, Role.WITHHOLDING))
@@ -79,15 +80,15 @@ def _is_gross(row: Entry) -> bool:
 def _before_deductions(figures: list[Entry]) -> list[Entry]:
     """Leave out the advances that are deducted from the total, with their tax, and the amounts due after them."""
     items = [entry for entry in figures if entry.role is Role.ITEM]
-    last = max(
+    last = next(
         (
             item.position
-            for item in items
+            for item in reversed(items)
             if item.value > 0
             or item.is_priced
             or is_discount(item.label.lower().removeprefix("less").removeprefix("abzgl"))
         ),
-        default=None,
+        None,
     )
     if last is None or last == items[-1].position:
         return figures
@@ -106,7 +107,7 @@ def _before_deductions(figures: list[Entry]) -> list[Entry]:
 
 
 def _sum(entries: list[Entry], role: Role) -> Decimal:
-    return sum((entry.value for entry in entries if entry.role is role), _ZERO)
+    return sum([entry.value for entry in entries if entry.role is role], _ZERO)
 
 
 def _find_unnamed_adjustments(figures: list[Entry], unit: Decimal) -> None:
@@ -177,11 +178,11 @@ def _choose_tax_rows(figures: list[Entry], fitting: set[Decimal]) -> list[Entry]
             versions.append(named)
     # A tax figure in a row of several totals serves only where tax has no row of its own.
     beside = [e for e in figures if e.tax and (e.stated_sums or e.role in (Role.SUBTOTAL, Role.TOTAL))]
-    if any(entry.gross for entry in figures if entry.role is Role.ITEM):
+    if beside and any(entry.gross for entry in figures if entry.role is Role.ITEM):
         beside = [
             entry for entry in beside if entry.tax in fitting or entry.gross in (None, entry.value + (entry.tax or 0))
         ]
-    by_rate = [e for e in figures if e.role is Role.SUMMARY and e.base is not None and e.tax == e.amount and e.tax]
+    by_rate = [e for e in figures if e.tax and e.role is Role.SUMMARY and e.base is not None and e.tax == e.amount]
     if len(by_rate) > 1 and sum(entry.value for entry in by_rate) in fitting:
         blocks.append(by_rate)
         versions.append(by_rate)

@@ -24,6 +24,8 @@ class Style(NamedTuple):
 @lru_cache(maxsize=1 << 12)
 def depth_of(text: str) -> int:
     marker = split_marker(text)[0]
+    if not marker:
+        return 0
     if re.fullmatch("[①-⑳]", marker):
         return 5
     plain = unicodedata.normalize("NFKC", marker)
@@ -31,12 +33,14 @@ def depth_of(text: str) -> int:
 
 
 def style_of(entry: Entry) -> Style:
-    column = min(entry.filled, default=0)
+    column, indent = min(entry.filled or (0,)), 0
     first = entry.cells[column]
-    indents = (entry.cells[i].indent for i in (column, *entry.columns.describing) if i != entry.columns.amount)
+    for i in (column, *entry.columns.describing):
+        if entry.cells[i].indent > indent and i != entry.columns.amount:
+            indent = entry.cells[i].indent
     return Style(
         column,
-        max(indents, default=0),
+        indent,
         0 if entry.columns.kinds[column] in ("date", "quantity") else depth_of(first.marker or first.text),
         bool(entry.label) and entry.label[0] in DECORATION,
         entry.is_priced,
@@ -45,7 +49,7 @@ def style_of(entry: Entry) -> Style:
 
 def may_stand_over(upper: Style, lower: Style) -> bool:
     """A lump sum before a product may be its parent even where the indent or the number is worn."""
-    return stands_over(upper, lower) or (lower.is_priced and not upper.is_priced)
+    return (lower.is_priced and not upper.is_priced) or (upper != lower and stands_over(upper, lower))
 
 
 def stands_over(upper: Style, lower: Style) -> bool:

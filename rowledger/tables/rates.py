@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from itertools import product
 
 from rowledger.core.records import Invoice
@@ -15,7 +16,7 @@ from rowledger.tax.amounts import HIGHEST_RATE_PCT, USUAL_ROUNDINGS, base_of, ra
 from rowledger.tax.rates import LOCAL_RATE_CURRENCIES, former_rates_pct, rates_in_force
 from rowledger.vocabulary.marks import RATE_NOTE, RATE_SYMBOL, REDUCED_MARK, UNTAXED_MARK
 
-_ZERO = Decimal(0)
+_ZERO, _ONE = Decimal(0), Decimal(1)
 _MOST_NAMES = 60
 _LEAST_ODDS = 10
 """Against a fit by chance."""
@@ -41,17 +42,16 @@ class _Invoice:
 
     def taxes_on(self, items: list[Entry], rate: Decimal, extra: Decimal = _ZERO) -> set[Decimal]:
         """Every figure that rounding the sum, each row or each unit can give."""
-        levels = [
-            [(Decimal(1), sum((item.value for item in items), extra))],
-            [(Decimal(1), item.value) for item in items],
-            [(q, item.value / q) if (q := item.quantity) else (Decimal(1), item.value) for item in items],
-        ]
-        exact = [[(count, self.tax_on(amount, rate) / self.unit) for count, amount in level] for level in levels]
-        return {
-            sum((count * tax.to_integral_value(rounding) for count, tax in level), _ZERO) * self.unit
-            for level in (exact[:1] if extra else exact)
-            for rounding in USUAL_ROUNDINGS
-        }
+        whole = self.tax_on(sum([item.value for item in items], extra), rate) / self.unit
+        taxes = {whole.to_integral_value(rounding) for rounding in USUAL_ROUNDINGS}
+        if not extra:
+            by_row = [(_ONE, item.value) for item in items]
+            by_unit = [(q, item.value / q) if (q := item.quantity) else (_ONE, item.value) for item in items]
+            for level in (by_row,) if by_row == by_unit else (by_row, by_unit):
+                exact = [(count, self.tax_on(amount, rate) / self.unit) for count, amount in level]
+                for rounding in USUAL_ROUNDINGS:
+                    taxes.add(sum([count * tax.to_integral_value(rounding) for count, tax in exact], _ZERO))
+        return {tax * self.unit for tax in taxes}
 
 
 def assign_rates(entries: list[Entry], totals: Totals, source: Invoice, unit: Decimal) -> tuple[Decimal, ...]:
@@ -140,7 +140,7 @@ def _join_stacked_taxes(invoice: _Invoice, taxes: list[Entry]) -> None:
         return
     net = sum((item.value for item in invoice.items), invoice.totals.missing)
     net -= sum(tax for _, tax in rated) if invoice.totals.includes_tax else 0
-    slack = invoice.unit * (len(invoice.items) + 1) * sum(base_of(Decimal(1), rate) for rate, _ in rated)
+    slack = invoice.unit * (len(invoice.items) + 1) * sum(base_of(_ONE, rate) for rate, _ in rated)
     # Two rates may have equal bases by chance, but then the bases come to no more than the items.
     are_halves = len(rated) == 2 and rated[0] == rated[1] and all(entry.hint.kind is Kind.TAX for entry in taxes)
     are_halves = are_halves and taxes[1].position == taxes[0].position + 1 and taxes[0].label != taxes[1].label
@@ -165,13 +165,16 @@ def _read_mark(item: Entry, invoice: _Invoice) -> str:
     if item.rate_pct is not None:
         return ""
     columns = item.columns
-    filled = [i for i in (columns.amount, *columns.addends) if i is not None and item.cells[i].number]
-    if columns.addends and filled and all(names_untaxed(columns.names[i]) for i in filled):
-        item.rate_pct = _ZERO
-        return ""
+    if columns.addends:
+        filled = [i for i in (columns.amount, *columns.addends) if i is not None and item.cells[i].number]
+        if filled and all(names_untaxed(columns.names[i]) for i in filled):
+            item.rate_pct = _ZERO
+            return ""
     code = item.cells[columns.rate].text if columns.rate is not None else ""
     against_amount = item.cells[columns.amount].mark if columns.amount is not None else ""
-    texts = [text for text in (code, against_amount, *(text for _, text in item.fields)) if text]
+    texts = [text for text in (code, against_amount) if text] + [text for _, text in item.fields if _has_mark(text)]
+    if not texts:
+        return ""
     for text in texts:
         if UNTAXED_MARK.search(text.replace(" ", "")) or (text == code and names_untaxed(text)):
             item.rate_pct = _ZERO
@@ -183,6 +186,12 @@ def _read_mark(item: Entry, invoice: _Invoice) -> str:
         return "reduced"
     symbol = next((found[0] for text in texts if (found := RATE_SYMBOL.search(text))), "")
     return symbol or letters(code) or letters(against_amount)
+
+
+@lru_cache(maxsize=1 << 12)
+def _has_mark(text: str) -> bool:
+    is_untaxed = UNTAXED_MARK.search(text.replace(" ", ""))
+    return bool(is_untaxed or RATE_NOTE.search(text) or REDUCED_MARK.search(text) or RATE_SYMBOL.search(text))
 
 
 def _implied_rates(invoice: _Invoice, known: set[Decimal], source: Invoice, marks: dict[Entry, str]) -> set[Decimal]:
@@ -243,27 +252,32 @@ def _rate_beside_untaxed(invoice: _Invoice, marks: dict[Entry, str], currency: s
 def _settle_untaxed_name(invoice: _Invoice, known: list[Decimal]) -> bool:
     """Find the rows of one kind, such as a duty or a fee, without which the others give the tax at one whole rate."""
     tax, lost, unit = invoice.totals.tax, invoice.totals.missing, invoice.unit
-    if not tax or len(known) > 1 or len(invoice.items) < 3 or not (kinds := _kinds(invoice.items)):
+    if not tax or len(known) > 1 or len(invoice.items) < 3:
         return False
     whole = sum((item.value for item in invoice.items), lost) - (tax if invoice.totals.includes_tax else 0)
-    found = []
-    for own in [[], *kinds]:
-        apart = sum((item.value for item in own), _ZERO)
+
+    def fit(own: list[Entry]) -> tuple[Decimal, int, Decimal] | None:
+        """The rate, how many figures rounding can give with it, and over what range they could have fallen."""
+        apart = sum([item.value for item in own], _ZERO)
         if (whole - apart) * whole <= 0:
-            continue
+            return None
         # A rate such as 7.95% on all the rows is as plain as a whole one on most.
         steps = 1 if own else 20
         rate = known[0] if known else round(rate_pct_of(tax, whole - apart) * steps, 0) / steps
         if not 0 < rate <= HIGHEST_RATE_PCT or abs(tax_on(whole - apart, rate) - tax) > unit * len(invoice.items):
-            continue
+            return None
         taxes = invoice.taxes_on([item for item in invoice.items if item not in own], rate, lost)
-        # Each name, and each rate if none is known, is one more try at the tax.
         spread = abs(tax_on(apart, rate) if known else (whole - apart) / 100)
-        if tax in taxes:
-            found.append((own, rate, _LEAST_ODDS * len(kinds) * len(taxes) * unit < spread))
-    if len(found) != 1 or not found[0][0] or not found[0][2]:
+        return (rate, len(taxes), spread) if tax in taxes else None
+
+    kinds = [] if fit([]) else _kinds(invoice.items)
+    found = [(own, *fitted) for own in kinds if (fitted := fit(own))]
+    if len(found) != 1:
         return False
-    [(own, rate, _)] = found
+    [(own, rate, count, spread)] = found
+    # Each name, and each rate if none is known, is one more try at the tax.
+    if _LEAST_ODDS * len(kinds) * count * unit >= spread:
+        return False
     for item in invoice.items:
         item.rate_pct = _ZERO if item in own else rate
     return True
@@ -417,7 +431,7 @@ def _settle_by_search(invoice: _Invoice, items: list[Entry], rates: list[Decimal
         if band.base is not None:
             ranges.append((band.base - known, band.base - known))
         elif tax is not None:
-            per_unit = invoice.tax_on(Decimal(1), rate)
+            per_unit = invoice.tax_on(_ONE, rate)
             slack = len(invoice.items) * invoice.unit
             ranges.append(((tax - slack) / per_unit - known, (tax + slack) / per_unit - known))
         else:

@@ -359,15 +359,13 @@ def _read_entries(invoice: Invoice, notation: Notation, amounts: tuple[int, ...]
     printed |= {invoice.total} if invoice.total else set()
     largest = max(found.sheets, key=lambda sheet: len(sheet.rows) * sheet.width, default=None)
     layouts = {sheet: find_columns(sheet, printed, notation, amounts * (sheet is largest)) for sheet in found.sheets}
+    stated = {table_idx for table_idx, table in enumerate(invoice.tables) if table.roles}
     entries = []
     for sheet, columns in layouts.items():
         columns.is_largest = sheet is largest
         columns.other_amounts *= columns.is_largest
-        billed = [row for row in sheet.rows if invoice.tables[row.key.table_idx].roles]
-        entries += [read_billed(row, columns, notation) for row in billed]
-        entries += read_entries(
-            [row for row in sheet.rows if not invoice.tables[row.key.table_idx].roles], columns, notation
-        )
+        entries += [read_billed(row, columns, notation) for row in sheet.rows if row.key.table_idx in stated]
+        entries += read_entries([row for row in sheet.rows if row.key.table_idx not in stated], columns, notation)
     entries += [read_entry(row, layouts[sheet], notation) for row, sheet in found.titles]
     no_columns = Columns((), ())
     entries += [Entry(row.key, row.cells, no_columns, Role.HEADER) for row in found.headers]

@@ -20,7 +20,7 @@ from rowledger.tables.rows import Role
 from rowledger.tables.terms import Closed, Term, Way, bears_tax, ways_anywhere, ways_in_place
 
 # Python 3.11 is slow to look up an enum's member.
-_ITEM, _SUMS = Role.ITEM, (Role.SUBTOTAL, Role.TOTAL)
+_ITEM, _TAX, _SUMS = Role.ITEM, Role.TAX, (Role.SUBTOTAL, Role.TOTAL)
 _WIDTH = 12
 _MARGIN = 16.0
 """A hypothesis that costs this much more than the best is dropped."""
@@ -144,6 +144,10 @@ class _Search:
         self.awaited: set[int] = set()
         self.effort = 0
         """How many more hypotheses the row at hand may have."""
+        self.made: list[tuple[float, _Hypothesis]] = []
+        """Those that it has so far, each with its cost less what it is owed."""
+        self.limit = NEVER
+        """The margin above the best of them."""
 
     def best(self) -> list[_Verdict]:
         bottom = Term()
@@ -152,16 +156,12 @@ class _Search:
         for row in self.rows:
             self.effort = allowed = min(saved + _LEAST_EFFORT, _MOST_EFFORT)
             ways, is_plain = ways_anywhere(row)
-            beam = _cheapest(
-                [
-                    whole_parents
-                    for before in beam
-                    if self.effort > 0
-                    for ready in self._with_short_parents(before, row)
-                    for after in self._steps(ready, row, ways, is_plain)
-                    for whole_parents in self._with_parents(after)
-                ]
-            )
+            self.made, self.limit = [], NEVER
+            for before in beam:
+                if self.effort > 0:
+                    for ready in self._with_short_parents(before, row) if before.top.opener else (before,):
+                        self._step(ready, row, ways, is_plain)
+            beam = _cheapest(self.made, self.limit)
             saved = max(0, saved + _LEAST_EFFORT - allowed + self.effort)
         self.effort = _MOST_EFFORT
         ends = [end for each in beam for end in self._with_short_parents(each, None)]
@@ -173,25 +173,45 @@ class _Search:
             verdict = verdict.before
         return found[::-1]
 
-    def _steps(self, now: _Hypothesis, row: Priced, ways: list[Way], is_plain: bool) -> Iterator[_Hypothesis]:
+    def _step(self, now: _Hypothesis, row: Priced, ways: list[Way], is_plain: bool) -> None:
         if row.is_break and now.starts.term is not now.top:
             starts = _Start(now.top, now.starts)
             now = _Hypothesis(now.cost, now.top, starts, now.verdicts, now.closed, now.aside, now.owed)
         if row.as_sum < NEVER:
-            yield from self._as_sum(now, row)
+            self._as_sum(now, row)
         for way in ways:
-            yield self._read(now, row, way)
+            self._read(now, row, way)
         if not is_plain:
             for way in ways_in_place(row, now.top, now.closed, now.aside, self.has_named_tax, self.has_known_words):
-                yield self._read(now, row, way)
+                self._read(now, row, way)
 
-    def _read(self, now: _Hypothesis, row: Priced, way: Way) -> _Hypothesis:
+    def _keep(self, made: _Hypothesis) -> None:
+        for each in self._with_parents(made):
+            gain, reach = each.owed
+            prospect = each.cost - gain if each.top.total <= reach else each.cost
+            self.made.append((prospect, each))
+            if prospect + _MARGIN < self.limit:
+                self.limit = prospect + _MARGIN
+
+    def _rules_out(self, now: _Hypothesis, cost: float, total: int) -> bool:
+        """Count a successor of `now` as made, if it is sure to be dropped. Completing a parent could redeem it."""
+        if cost - now.owed[0] <= self.limit or total in self.awaited:
+            return False
+        self.effort -= 1
+        self.totals.add(total)
+        return True
+
+    def _read(self, now: _Hypothesis, row: Priced, way: Way) -> None:
+        value = row.value if way.amount is None else whole(way.amount, self.clues.unit)
+        cost = now.cost + way.cost
+        if self._rules_out(now, cost, now.top.total + value * way.sign):
+            return
         is_plain = way.role is _ITEM and way.amount is None
         verdicts = now.verdicts if is_plain else _Verdict(now.verdicts, row, way.role, way.amount, sign=way.sign)
-        value = row.value if way.amount is None else whole(way.amount, self.clues.unit)
         if not way.sign:
-            aside = now.aside + abs(value) * (way.role is not Role.TAX)
-            return _Hypothesis(now.cost + way.cost, now.top, now.starts, verdicts, now.closed, aside, now.owed)
+            aside = now.aside + abs(value) * (way.role is not _TAX)
+            self._keep(_Hypothesis(cost, now.top, now.starts, verdicts, now.closed, aside, now.owed))
+            return
         own_tax = whole(row.entry.gross, self.clues.unit) - row.value if row.entry.gross and is_plain else 0
         top = now.top.add(row, way.role, value * way.sign, own_tax, way.cost)
         self.totals.add(top.total)
@@ -203,15 +223,15 @@ class _Search:
             starts = starts if starts.term is now.top else _Start(now.top, starts)
         elif not top.net and way.role is Role.SUMMARY:
             starts = _Start(top, starts)
-        return _Hypothesis(now.cost + way.cost, top, starts, verdicts, closed, 0, now.owed)
+        self._keep(_Hypothesis(cost, top, starts, verdicts, closed, 0, now.owed))
 
-    def _as_sum(self, now: _Hypothesis, row: Priced) -> Iterator[_Hypothesis]:
+    def _as_sum(self, now: _Hypothesis, row: Priced) -> None:
         top, hint = now.top, row.entry.hint
         may_miss = row.as_sum <= 3.5 or row.is_in_foot
         if not top.depth or not (may_miss or top.total - row.value in self.totals):
             return
-        if hint.is_sure and top.role is Role.TAX:
-            yield from self._as_sum_before_tax(now, row)
+        if hint.is_sure and top.role is _TAX:
+            self._as_sum_before_tax(now, row)
         most = row.as_item + row.digits + _MARGIN - 3
         priced = [
             (cost + self._oddness(now, row, term), term, gap)
@@ -226,7 +246,8 @@ class _Search:
             # A row that looks like any other is a sum only on trial, until a later sum bears it out.
             gain = _ON_TRIAL if is_exact and top.depth - term.depth > 1 else -0.5
             cost = max(cost + row.as_sum, row.digits - gain if row.as_sum > 3.5 else 0)
-            yield self._close(now, now.cost + cost, row, term, gap, is_exact)
+            if not self._rules_out(now, now.cost + cost, top.total + gap):
+                self._keep(self._close(now, now.cost + cost, row, term, gap, is_exact))
             if is_exact and hint.is_sure:
                 break
 
@@ -246,9 +267,10 @@ class _Search:
                 # Either the sum or one of its rows is misread, or rows are lost.
                 slip, lost = miss_costs(value, found, is_recognised)
                 slip = NEVER if term is top else slip
-                cost = min(slip, 2 + row.digits if is_of_a_page else lost)
+                lost = 2 + row.digits if is_of_a_page else lost
+                cost = lost if lost < slip else slip
                 options.append((cost, term, 0 if is_of_a_page else value - found))
-                if row.entry.hint.kind is Kind.CARRY and not term.depth and term is not top:
+                if is_of_a_page and row.entry.hint.kind is Kind.CARRY and not term.depth and term is not top:
                     options.append((cost - 0.1, term, value - found))  # The later carries have the gap too.
                 if not is_of_a_page and (slip < NEVER or is_recognised):
                     options.append((cost + 0.2, term, 0))
@@ -257,7 +279,7 @@ class _Search:
             options.append((1.0 if inner.next_row(top).entry.starts_a_group else 4.0, inner, 0))
         return options
 
-    def _as_sum_before_tax(self, now: _Hypothesis, row: Priced) -> Iterator[_Hypothesis]:
+    def _as_sum_before_tax(self, now: _Hypothesis, row: Priced) -> None:
         """The sum of the items may stand under the tax by rate, which only a later total takes in."""
         top = now.top
         start: _Start | None = now.starts
@@ -265,7 +287,8 @@ class _Search:
             term = start.term
             if top.net != term.net and abs(row.value - top.net + term.net) < UNIT:
                 covers = range(term.next_row(top).entry.position, row.entry.position)
-                yield replace(now, cost=now.cost + 2, verdicts=_Verdict(now.verdicts, row, Role.SUBTOTAL, None, covers))
+                verdicts = _Verdict(now.verdicts, row, Role.SUBTOTAL, None, covers)
+                self._keep(replace(now, cost=now.cost + 2, verdicts=verdicts))
             start = start.of_list
 
     def _oddness(self, now: _Hypothesis, row: Priced, start: Term) -> float:
@@ -296,9 +319,8 @@ class _Search:
         first = start.next_row(top).entry.position if top is not start else position
         if top.net == start.net and top.tax != start.tax and not gap:
             return replace(now, cost=cost, verdicts=_Verdict(now.verdicts, row, Role.TAX))
-        role = Role.SUBTOTAL if top.total - start.total == top.net - start.net else Role.TOTAL
-        if hint.kind is Kind.CARRY or (top.own_tax != start.own_tax and not is_exact and not gap):
-            role = Role.CARRY if hint.kind is Kind.CARRY else Role.TOTAL
+        is_net = top.total - start.total == top.net - start.net and (top.own_tax == start.own_tax or is_exact or gap)
+        role = Role.CARRY if hint.kind is Kind.CARRY else Role.SUBTOTAL if is_net else Role.TOTAL
         verdicts = _Verdict(now.verdicts, row, role, None, range(first, position), gap, is_exact)
         if gap:
             top = top.add(row, Role.OTHER, gap)
@@ -316,10 +338,10 @@ class _Search:
     def _with_parents(self, now: _Hypothesis) -> list[_Hypothesis]:
         """The hypothesis, and those in which the last term completes the rows under a parent."""
         top = now.top
-        folds: list[_Hypothesis] = []
         self.effort -= 1
         if top.total not in self.awaited or top.role in _SUMS:
             return [now]
+        folds: list[_Hypothesis] = []
         for parent in islice(top.awaited_by(_NEAR), 3):
             if self.effort <= 0:
                 break
@@ -445,15 +467,13 @@ def _stands_apart(entry: Entry | None, first: Entry) -> bool:
 _COST = itemgetter(0)
 
 
-def _cheapest(hypotheses: list[_Hypothesis]) -> list[_Hypothesis]:
+def _cheapest(made: list[tuple[float, _Hypothesis]], limit: float) -> list[_Hypothesis]:
     """Of those that later rows cannot tell apart, only the cheapest is kept."""
-    if len(hypotheses) == 1:
-        return hypotheses
-    ranked = [(each.cost - each.owed[0] * (each.top.total <= each.owed[1]), each) for each in hypotheses]
-    ranked.sort(key=_COST)
+    if len(made) == 1:
+        return [made[0][1]]
     kept: dict[tuple[int, ...], _Hypothesis] = {}
-    for prospect, each in ranked:
-        if len(kept) == _WIDTH or prospect > ranked[0][0] + _MARGIN:
+    for prospect, each in sorted(made, key=_COST):
+        if prospect > limit or len(kept) == _WIDTH:
             break
         top = each.top
         kept.setdefault(

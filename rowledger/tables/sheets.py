@@ -52,7 +52,7 @@ def find_sheets(tables: tuple[Table, ...], notation: Notation) -> Sheets:
         names = _texts(header) if any(c.text for c in header) and not _looks_like_an_item(header) else ()
         titles: list[Printed] = []
         for run_names, body in _split_at_headers(names, rows, found.headers):
-            if not any(_has_number(row.cells) for row in body) and body and body[-1] is not rows[-1]:
+            if body and body[-1] is not rows[-1] and not any(has_number(row.cells) for row in body):
                 titles += body
             elif body:
                 sheet = _sheet_for(run_names, body, found.sheets)
@@ -65,19 +65,19 @@ def find_sheets(tables: tuple[Table, ...], notation: Notation) -> Sheets:
 
 
 def _padded(row: tuple[str, ...], width: int, notation: Notation) -> Cells:
-    return (*read_row(row, notation), *[BLANK] * (width - len(row)))
+    return read_row(row, notation) + (BLANK,) * (width - len(row))
 
 
 def _texts(cells: Cells) -> tuple[str, ...]:
     return tuple(cell.text for cell in cells)
 
 
-def _has_number(cells: Cells) -> bool:
-    return any(cell.number is not None for cell in cells)
+def has_number(cells: Cells) -> bool:
+    return bool(cells) and (cells[-1].number is not None or any(cell.number is not None for cell in cells))
 
 
 def _looks_like_an_item(header: Cells) -> bool:
-    return _has_number(header) and not any(column_kind(cell.text) for cell in header if cell.text)
+    return has_number(header) and not any(column_kind(cell.text) for cell in header if cell.text)
 
 
 def _split_at_headers(
@@ -87,7 +87,7 @@ def _split_at_headers(
     first = None if any(map(column_kind, names)) or len(set(names) - {""}) > 1 else _header_by_shape(rows)
     body: list[Printed] = []
     for row in rows:
-        if _has_number(row.cells) or not (row is first or _texts(row.cells) == names or _header_by_words(row.cells)):
+        if has_number(row.cells) or not (row is first or _texts(row.cells) == names or _header_by_words(row.cells)):
             body.append(row)
             continue
         yield names, body
@@ -109,7 +109,7 @@ def _header_by_words(cells: Cells) -> bool:
 
 def _header_by_shape(rows: list[Printed]) -> Printed | None:
     """The last row above the first numbers that has words over those numbers."""
-    top = next((i for i, row in enumerate(rows[:_TITLE_ROWS]) if _has_number(row.cells)), 0)
+    top = next((i for i, row in enumerate(rows[:_TITLE_ROWS]) if has_number(row.cells)), 0)
     if not top or any(_header_by_words(row.cells) for row in rows[:top]):
         return None
     numeric = max(i for i, cell in enumerate(rows[top].cells) if cell.number is not None)
@@ -133,6 +133,8 @@ def _sheet_for(names: tuple[str, ...], body: list[Printed], sheets: list[Sheet])
 
 def _same_names(these: tuple[str, ...], those: tuple[str, ...]) -> bool:
     """Equal, but for a misread name or so in a wide header."""
+    if these == those:
+        return True
     if those and re.findall(r"\d{4,}", these[0]) != re.findall(r"\d{4,}", those[0]):
         return False  # Each table is headed by the number of its meter or contract.
     return bool(those) and sum(letters(a) != letters(b) for a, b in zip(these, those, strict=True)) <= len(these) // 5

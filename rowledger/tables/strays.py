@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from itertools import accumulate, combinations, groupby, pairwise
 
@@ -119,7 +120,7 @@ def realigned(entry: Entry, amount: Decimal, entries: Sequence[Entry], notation:
     if cells[column].number == amount:
         return entry
     if sum(figures := figures_in(cells[column].text, notation)) == amount and not entry.columns.addends:
-        stacked = (*cells[:column], cells[column]._replace(stacked=figures), *cells[column + 1 :])
+        stacked = (*cells[:column], replace(cells[column], stacked=figures), *cells[column + 1 :])
         entry.parts = read_billed(Printed(entry.key, stacked), entry.columns, notation).parts
         return entry
     peers = [each for each in entries if each.columns is entry.columns and each.role is Role.ITEM and each.amount]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
 
 from rowledger.tables.costs import NEVER, UNIT, Priced
 from rowledger.tables.hints import Kind, is_charge
@@ -15,8 +14,10 @@ from rowledger.tax.amounts import HIGHEST_RATE_PCT
 _ACRONYM = re.compile(r"\b[A-Z]{3,4}\b")
 _HIGHEST_SHARE = float(HIGHEST_RATE_PCT) / 100
 _NET_ROLES = frozenset({Role.ITEM, Role.SUBTOTAL, Role.TOTAL, Role.OTHER})
-_LOST = Role.OTHER
-_LISTED = frozenset({Role.ITEM, _LOST})
+# Python 3.11 is slow to look up an enum's member.
+_ITEM, _TAX, _SUMMARY, _LOST = Role.ITEM, Role.TAX, Role.SUMMARY, Role.OTHER
+_LISTED = frozenset({_ITEM, _LOST})
+_OF_THE_FOOT = frozenset({Kind.BALANCE, Kind.WITHHOLDING})
 
 
 @dataclass(slots=True, eq=False)
@@ -59,8 +60,8 @@ class Term:
             row.entry.position,
             self.total + value,
             self.net + value if is_net else self.net,
-            self.tax if is_net or role is not Role.TAX else self.tax + value,
-            self.settled if is_net or role is not Role.SUMMARY else self.settled + value,
+            self.tax if is_net or role is not _TAX else self.tax + value,
+            self.settled if is_net or role is not _SUMMARY else self.settled + value,
             self.own_tax + own_tax,
             cost,
             is_net and is_printed and row.as_parent < NEVER and value == row.value != 0,
@@ -71,7 +72,7 @@ class Term:
         """This term as the parent of those from it up to `top`, which it replaces."""
         shift = gap - self.value
         return Term(
-            *(self.before, self.row, Role.ITEM, top.total - self.total + gap, self.depth, top.end),
+            *(self.before, self.row, _ITEM, top.total - self.total + gap, self.depth, top.end),
             *(top.total + shift, top.net + shift, top.tax, top.settled),
             top.own_tax - self.own_tax + (self.before.own_tax if self.before else 0),
             opener=self.opener,
@@ -109,7 +110,8 @@ def _is_under(row: Priced, parent: Priced) -> bool:
     return row.entry.columns is parent.entry.columns and may_stand_over(parent.style, row.style)
 
 
-class Closed(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Closed:
     """The last sum, of the terms after `start` up to `top`."""
 
     row: Priced
@@ -133,7 +135,8 @@ class Closed(NamedTuple):
         return own.hint.is_sure or (is_believed and self.start.ends_a_list)
 
 
-class Way(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Way:
     """One reading of a row that is no sum of its neighbours."""
 
     cost: float
@@ -147,20 +150,13 @@ class Way(NamedTuple):
 def ways_anywhere(row: Priced) -> tuple[list[Way], bool]:
     """The readings that do not depend on the rows above, and whether the row can have no others."""
     entry, hint, digits = row.entry, row.entry.hint, row.digits
-    ways = [] if entry.mended is None else [Way(row.as_item + digits + 3, Role.ITEM, amount=entry.mended)]
-    is_plain = (
-        hint.kind is Kind.NONE and not row.is_in_foot and not row.is_discount and not (row.value < 0 and row.is_break)
-    )
-    is_plain = is_plain or (
-        row.is_peer
-        and hint.kind not in (Kind.BALANCE, Kind.WITHHOLDING)
-        and not row.is_discount
-        and not (row.value < 0 and row.is_break)
-    )
+    ways = [] if entry.mended is None else [Way(row.as_item + digits + 3, _ITEM, amount=entry.mended)]
+    is_listed = hint.kind not in _OF_THE_FOOT if row.is_peer else not row.is_in_foot and hint.kind is Kind.NONE
+    is_plain = is_listed and not row.is_discount and not (row.value < 0 and row.is_break)
     if row.is_included and not hint.is_sure:
-        ways.append(Way(digits + 3, Role.SUMMARY, 0))
+        ways.append(Way(digits + 3, _SUMMARY, 0))
     if is_plain or row.as_sum == row.as_parent == NEVER or (entry.is_priced and hint.kind is not Kind.TAX):
-        return [*ways, Way(row.as_item + digits, Role.ITEM)], True
+        return [*ways, Way(row.as_item + digits, _ITEM)], True
     return ways, False
 
 
@@ -171,7 +167,7 @@ def ways_in_place(
     entry, hint, digits = row.entry, row.entry.hint, row.digits
     is_after_sum = closed is not None and top.depth - closed.top.depth <= 3 and (row.is_in_foot or hint.is_sure)
     closed = closed if closed and is_after_sum and closed.opens_the_foot(row, has_known_words) else None
-    is_taxed = top.role is Role.TAX or bool(closed and top.tax != closed.start.tax)
+    is_taxed = top.role is _TAX or bool(closed and top.tax != closed.start.tax)
     is_past_total = is_taxed or bool(closed and closed.row.entry.hint.kind is Kind.TOTAL and closed.top.net == top.net)
     bases = list(_bases(row, top, closed))
     is_share = row.rate is not None and any(_is_share(abs(row.value), abs(b), row.rate / 100, top) for b in bases)
@@ -179,12 +175,13 @@ def ways_in_place(
     is_too_large = (
         closed and closed.row.as_sum <= 3.5 and (is_taxed or hint.names_a_sum) and 2 * row.value > top.total > 0
     )
-    yield Way(row.as_item + digits + 4 * bool(is_too_large), Role.ITEM)
+    yield Way(row.as_item + digits + 4 * bool(is_too_large), _ITEM)
     may_be_deducted = row.may_be_negative or (closed and row.below and entry.base is None and hint.kind is not Kind.TAX)
     if row.value > 0 < top.net and (row.is_discount or may_be_deducted or hint.kind is Kind.DEPOSIT):
         is_named = row.is_discount or (hint.kind is Kind.DEPOSIT and is_past_total)
-        yield Way(row.as_item + digits + (4.0 if not is_named else -0.3 if closed else 0.7), Role.ITEM, 1, -entry.value)
-    yield from _as_tax(row, top, closed, bases, is_share, has_named_tax, has_known_words)
+        yield Way(row.as_item + digits + (4.0 if not is_named else -0.3 if closed else 0.7), _ITEM, 1, -entry.value)
+    if hint.kind is Kind.TAX or entry.base is not None or not (hint.is_sure or has_named_tax):
+        yield from _as_tax(row, top, closed, bases, is_share, has_named_tax, has_known_words)
     if hint.kind is Kind.WITHHOLDING:
         cost = digits + (-1.0 if hint.is_sure or row.value < 0 or closed else 3.0)
         yield Way(cost, Role.WITHHOLDING, -1 if row.value * top.net > 0 else 1)
@@ -194,22 +191,22 @@ def ways_in_place(
         for sign, cost in ((1, 0.0), (0, 2.0), (-1, 3.0)):
             yield Way(digits + cost + 5 * is_among_items, Role.ROUNDING, abs(sign), -entry.value if sign < 0 else None)
     if (cost := _as_balance(row, top, is_past_total)) < NEVER:
-        yield Way(cost + digits, Role.SUMMARY)
-        yield Way(cost + digits + 0.5, Role.SUMMARY, -1)
-        yield Way(cost + digits + (0.3 if hint.is_sure else 2.0), Role.SUMMARY, 0)
+        yield Way(cost + digits, _SUMMARY)
+        yield Way(cost + digits + 0.5, _SUMMARY, -1)
+        yield Way(cost + digits + (0.3 if hint.is_sure else 2.0), _SUMMARY, 0)
     if hint.is_sure and hint.kind in (Kind.SUBTOTAL, Kind.TOTAL):
         # Its rows are printed elsewhere.
         cost = digits + (0.0 if not top.net else 1.0 if top.role in (Role.SUBTOTAL, Role.TOTAL) else 11.0)
         cost += 3 * ("item" in entry.columns.kinds)
         yield Way(cost, Role.TOTAL if hint.kind is Kind.TOTAL else Role.SUBTOTAL)
     if hint.kind is not Kind.TAX or not hint.is_sure:
-        yield Way(_as_remark(row, top, closed, aside, digits), Role.SUMMARY, 0)
+        yield Way(_as_remark(row, top, closed, aside, digits), _SUMMARY, 0)
 
 
 def _bases(row: Priced, top: Term, closed: Closed | None) -> Iterator[int]:
     """What a tax, a fee or a discount on this row may be a share of."""
     yield top.net
-    if row.is_charge and top.role is Role.ITEM:
+    if row.is_charge and top.role is _ITEM:
         yield top.net - top.value
     if closed:
         yield top.net - closed.start.net
@@ -246,7 +243,7 @@ def _as_tax(
     added = included = row.digits
     if has_pair or is_share or (top.own_tax and abs(row.value - top.own_tax) <= UNIT):
         added = min(added, 1.5)
-    elif top.role is Role.TAX and row.value == top.value and top.row and top.row.entry.label != entry.label:
+    elif top.role is _TAX and row.value == top.value and top.row and top.row.entry.label != entry.label:
         added = min(added, 2.0)
     if has_pair or (top.tax and row.value in (top.tax, top.value)):
         included = min(included, 1.5 + 2 * (rate is not None and not has_pair))
@@ -262,8 +259,8 @@ def _as_tax(
     included = min(included, added + 2 * (not is_repeat)) if prior <= 0 else included
     says_included = "INCLUDED" in hint.groups
     amount = entry.tax if has_pair else None
-    yield Way(prior + added + 2 * (says_included or is_repeat), Role.TAX, 1, amount)
-    yield Way(prior + included + (0.0 if says_included or is_repeat else 1.0), Role.TAX, 0, amount)
+    yield Way(prior + added + 2 * (says_included or is_repeat), _TAX, 1, amount)
+    yield Way(prior + included + (0.0 if says_included or is_repeat else 1.0), _TAX, 0, amount)
 
 
 def _tax_prior(
@@ -296,7 +293,7 @@ def _tax_prior(
             and row.below.value == top.total - closed.start.total + row.value
         )
         prior = (1.0 if has_words else -0.3 if is_last else 0.5) if closed else max(5.0, row.digits - 2.5)
-    if hint.kind is Kind.NONE and top.tax and not has_pair and rate is None and top.role is not Role.TAX:
+    if hint.kind is Kind.NONE and top.tax and not has_pair and rate is None and top.role is not _TAX:
         prior += 4
     return prior
 
@@ -317,15 +314,15 @@ def _as_balance(row: Priced, top: Term, is_past_total: bool) -> float:
             return -1.0
         # "Court fees paid" above the subtotal is a cost that is passed on.
         is_listed = row.below is not None and row.below.entry.hint.kind in (Kind.SUBTOTAL, Kind.BASE)
-        return NEVER if row.is_charge and row.value > 0 and top.role is Role.ITEM and is_listed else 2.0
+        return NEVER if row.is_charge and row.value > 0 and top.role is _ITEM and is_listed else 2.0
     if hint.kind is not Kind.NONE or is_charge(row.entry.label.lower().removeprefix("less")):
         return NEVER
     if top.row and row.entry.columns is not top.row.entry.columns and any(row.entry.columns.names):
         return NEVER
-    if top.role is Role.SUMMARY and (is_past_total or row.value == -top.value):
+    if top.role is _SUMMARY and (is_past_total or row.value == -top.value):
         return -1.0
     opens_a_list = row.is_break and "item" in row.entry.columns.kinds
-    is_large = 5 * row.value > top.net > 0 and top.role is Role.TAX and not opens_a_list
+    is_large = 5 * row.value > top.net > 0 and top.role is _TAX and not opens_a_list
     return -0.3 if is_large else NEVER
 
 

@@ -43,7 +43,7 @@ def test_items_that_happen_to_be_sums_of_others_stay_items(amounts):
 @pytest.mark.parametrize("prices", [(500,), (200, 300, 500, 200, 700)])
 def test_the_work_on_many_equal_rows_is_bounded(prices, monkeypatch):
     amounts, made, cheapest = [prices[at % len(prices)] for at in range(2000)], [], search._cheapest
-    monkeypatch.setattr(search, "_cheapest", lambda found: made.append(len(found)) or cheapest(found))
+    monkeypatch.setattr(search, "_cheapest", lambda found, limit: made.append(len(found)) or cheapest(found, limit))
     net = sum(amounts)
     rows = [*((f"席 {at}", amount) for at, amount in enumerate(amounts)), ("小計", net), ("消費税", net // 10)]
     reading = read_tables(invoice(Table(header=("品名", "金額"), rows=tuple((a, str(b)) for a, b in rows))))

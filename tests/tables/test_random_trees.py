@@ -10,7 +10,9 @@ from rowledger.core.records import Invoice, Table
 from rowledger.tables import read_tables
 from rowledger.tables.figures import Sight
 from rowledger.tables.proof import audit
+from rowledger.tables.reader import understand
 from rowledger.tables.rows import Role
+from rowledger.tables.search import _Search
 
 # Currency, decimal mark, rate; the header; the labels of a section's sum, the subtotal, the tax and the total.
 LANGUAGES = {
@@ -141,3 +143,17 @@ def test_a_wrong_digit_is_mended_or_unproven(language):
         assert proven <= set(items), printed
         right += len(amounts(printed, read_tables(printed.invoice()), Role.ITEM)) == len(items)
     assert right >= 23
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_hypotheses_that_are_ruled_out_unmade_change_no_reading(language, monkeypatch):
+    invoices = []
+    for random, printed in samples(language, "ruled out"):
+        lost = random.choice(printed.rows("item"))
+        invoices.append(printed.invoice())
+        printed.tables = [(head, kept) for head, rows in printed.tables if (kept := [r for r in rows if r is not lost])]
+        invoices.append(printed.invoice())
+    readings = [understand(invoice, None).reading for invoice in invoices]
+    monkeypatch.setattr(_Search, "_rules_out", lambda *_: False)
+
+    assert [understand(invoice, None).reading for invoice in invoices] == readings
