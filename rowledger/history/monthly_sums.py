@@ -6,9 +6,12 @@ alike, and there each department of a single invoice is a tally of its own.
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +95,8 @@ def _decode_in_parts(invoices: Sequence["_Invoice"], kind: str) -> None:
 
 def informed(prior: Prior, decoded: Mapping[str, Shown], document: Document, trust: float) -> Prior:
     """The prior, weighed with what the totals show. Several months' assume that nobody moved, so do not overrule."""
+    if not decoded:
+        return prior
     changed = {}
     for kind, (shares, is_of_one_invoice) in decoded.items():
         firsts = np.unique([LABELS[kind](line) for line in document.lines], return_index=True)[1]
@@ -122,31 +127,37 @@ class _Invoice:
         ]
         self._lines = np.flatnonzero(np.logical_not(is_own))
         self.names = {kind: np.array([label(line) for line in case.document.lines]) for kind, label in LABELS.items()}
+        self._groups = {kind: _grouped(self._lines, names.tolist()) for kind, names in self.names.items()}
         self.decoded: Decoded = {}
 
+    @cached_property
+    def _column_totals(self) -> ColumnTotals:
+        return column_totals(self.verifier)
+
     def prior(self, kind: str) -> Floats:
-        return np.asarray(getattr(informed(self._prior, self.decoded, self.document, self._tuned.monthly_sums), kind))
+        return np.asarray(getattr(self._prior, kind))
+
+    def show(self, kind: str, shown: Shown) -> None:
+        self.decoded[kind] = shown
+        self._prior = informed(self._prior, {kind: shown}, self.document, self._tuned.monthly_sums)
 
     def prepare(self, kind: str) -> bool:
         """Choose the conversion and the parts. False if there is nothing to find out about this kind of label."""
-        count = len(set(self.names[kind][self._lines]))
+        count = len(self._groups[kind])
         if not 2 <= count <= _MOST_LABELS or not self.verifier.ratios.exchange_rates:
             return False
-        if (totals := column_totals(self.verifier)).booked:
-            self.parts = list(self._by_column(totals, kind))
+        if self._column_totals.booked:
+            self.parts = list(self._by_column(self._column_totals, kind))
             return bool(self.parts)
         options = {each.conversion: None for line in self._lines.tolist() for each in self.verifier.options(line)}
+        proven = {each: list(self._proven(_OTHER[kind], each)) for each in options}
         total = self.amounts[self._lines].sum()
         conversion = min(
-            options,
-            key=lambda each: (
-                -len(list(self._proven(_OTHER[kind], each))),
-                abs(sum(each.ticks[: len(self.items)]) - total),
-            ),
+            options, key=lambda each: (-len(proven[each]), abs(sum(each.ticks[: len(self.items)]) - total))
         )
-        self.parts = list(self._proven(_OTHER[kind], conversion))
-        rows = np.setdiff1d(np.arange(len(self.items)), [row for part in self.parts for row in part.rows])
-        lines = np.setdiff1d(self._lines, [line for part in self.parts for line in part.lines])
+        self.parts = proven[conversion]
+        rows = _without(np.arange(len(self.items)), (part.rows for part in self.parts))
+        lines = _without(self._lines, (part.lines for part in self.parts))
         ticks, play = np.array(conversion.ticks)[rows], np.array(conversion.play)[rows]
         step = _step(np.array([int(each.amount) for each in conversion.printed[: len(self.items)]]))
         self.parts += [_Part(rows, lines, ticks, play)] if len(lines) and len(rows) else []
@@ -167,7 +178,7 @@ class _Invoice:
             columns.append(
                 (np.array([float(minor(sum(each, Decimal(0)))) for each in parts]) * (rest != 0), booked.lines)
             )
-        others = np.setdiff1d(self._lines, [line for _, lines in columns for line in lines])
+        others = _without(self._lines, (lines for _, lines in columns))
         for amounts, lines in [(rest - sum(each for each, _ in columns), others), *columns]:
             rows, lines = np.flatnonzero(amounts), np.array(lines, dtype=int)
             if len(set(self.names[kind][lines])) > 1 and amounts.sum():
@@ -180,13 +191,25 @@ class _Invoice:
 
     def _proven(self, kind: str, conversion: Conversion) -> Iterator[_Part]:
         """The labels whose total the prior already explains."""
-        ticks, play, prior = np.array(conversion.ticks), np.array(conversion.play), self.prior(kind)
-        names = self.names[kind][self._lines]
-        for name in np.unique(names):
-            lines = self._lines[names == name]
-            rows = np.flatnonzero(prior[:, lines[0]] > 0.6)
-            if abs(ticks[rows].sum() - self.amounts[lines].sum()) <= play[rows].sum() + TICKS * len(self._lines):
-                yield _Part(rows, lines, ticks[rows], play[rows])
+        ticks, play = (np.array(each[: len(self.items)]) for each in (conversion.ticks, conversion.play))
+        groups = self._groups[kind]
+        are_held = self.prior(kind)[:, [lines[0] for lines in groups]].T > 0.6
+        misses = np.abs(are_held @ ticks - [self.amounts[lines].sum() for lines in groups])
+        for at in np.flatnonzero(misses <= are_held @ play + TICKS * len(self._lines)):
+            rows = np.flatnonzero(are_held[at])
+            yield _Part(rows, groups[at], ticks[rows], play[rows])
+
+
+def _grouped(lines: Ints, names: Sequence[str]) -> list[Ints]:
+    """The lines of each name, in the order of the names."""
+    groups = defaultdict(list)
+    for line in lines.tolist():
+        groups[names[line]].append(line)
+    return [np.array(groups[name]) for name in sorted(groups)]
+
+
+def _without(numbers: Ints, taken: Iterable[Iterable[int]]) -> Ints:
+    return np.array(sorted(set(numbers.tolist()).difference(*taken)), dtype=np.int64)
 
 
 def _step(amounts: Ints | Floats) -> int:
@@ -208,7 +231,8 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
         [each.prior(kind) @ named / named.sum(0).clip(1) for each, named in zip(invoices, is_named, strict=True)]
     )
     slack, steps = np.array([(each.slack(), part.step) for _, each, part in parts]).T
-    counts = [np.unique(part.ticks, return_counts=True)[1].astype(float) for *_, part in parts]
+    prices = [Counter(part.ticks.tolist()).values() for *_, part in parts]
+    counts = np.array(list(zip_longest(*prices, fillvalue=0))).reshape(-1, len(parts))
     best, least = None, _LEAST_LOG_ODDS
     for view in column_views(items):
         if not len(names) <= max(view) + 1 <= _MOST_VALUES:
@@ -218,29 +242,27 @@ def _decode(invoices: Sequence[_Invoice], kind: str) -> bool:
         values = np.array([part.ticks @ own[idx][part.rows] for idx, _, part in parts])
         play = np.array([part.play @ own[idx][part.rows] for idx, _, part in parts])
         prior = 0.5 * by_size + 0.5 * (has_value.T @ learned) / has_value.sum(0)[:, None]
-        most_worth = [_worth_of_counts(each * new, by_size) for each, new in zip(counts, _news(values), strict=True)]
-        tallies = Tallies(values, play, totals, slack, steps, np.array(most_worth))
+        tallies = Tallies(values, play, totals, slack, steps, _worth_of_counts(counts * _news(values), by_size))
         found = partition(tallies, prior / prior.sum(1)[:, None], least)
         if found and not (len(invoices) == 1 and _contradicts(found.shares[list(view)], learned)):
             best, least = np.split(found.shares[list(view)], starts), found.log_odds
     if best is None:
         return False
     for each, shares, named in zip(invoices, best, is_named, strict=True):
-        each.decoded[kind] = Shown(shares @ named.T, len(invoices) == 1)
+        each.show(kind, Shown(shares @ named.T, len(invoices) == 1))
     return True
 
 
-def _news(values: Ints) -> list[float]:
+def _news(values: Ints) -> Floats:
     """For each tally, the share of its values that differ from those of the earlier tally that is most like it."""
-    return [
-        float((values[:at] != own).sum(1).min(initial=np.count_nonzero(own)) / max(np.count_nonzero(own), 1))
-        for at, own in enumerate(values)
-    ]
+    counts, differing = (values != 0).sum(1), (values[:, None] != values).sum(2)
+    fewest = np.where(np.tri(len(values), k=-1, dtype=bool), differing, counts[:, None]).min(1)
+    return np.asarray(fewest / np.maximum(counts, 1))
 
 
 def _worth_of_counts(counts: Floats, shares: Floats) -> Floats:
-    """For each label with this share of the rows: the entropy of how many it has of each price."""
-    return np.asarray(0.5 * np.log1p(2 * math.pi * math.e * counts[:, None] * shares * (1 - shares)).sum(0))
+    """For each tally, and label with this share of the rows: the entropy of how many it has of each price."""
+    return np.asarray(0.5 * np.log1p(2 * math.pi * math.e * counts[:, :, None] * shares * (1 - shares)).sum(0))
 
 
 def _contradicts(shares: Floats, learned: Floats) -> bool:

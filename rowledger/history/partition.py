@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowledger.matching.subsets import Flags, Floats, Ints, likeliest_flags, tilted
+from rowledger.matching.subsets import Floats, Ints, likeliest_flags, tilted
 
 _BEAM = 60
 _MISSED_LABEL = math.log(0.03)
@@ -46,20 +46,25 @@ def partition(tallies: Tallies, prior: Floats, least: float) -> Partition | None
     labels, scores = np.full((1, len(prior)), -1), np.zeros(1)
     spare = np.full((1, len(prior)), _UNBOOKED)
     for done, label in enumerate(order, 1):
-        later = prior[:, order[done:]].sum(1)
-        free = np.flatnonzero((labels < 0).any(0))
-        subsets, evidence = _subsets(tallies, label, free, prior[:, label] / (later + spare.max(0)))
+        later, is_free = prior[:, order[done:]].sum(1), labels < 0
+        odds = prior[:, label] / (later + spare.max(0))
+        subsets, evidence = _subsets(tallies, label, np.flatnonzero(is_free.any(0)), odds)
         # Where the rest adds up, so must the last label: it can only fail.
         evidence = np.minimum(evidence, 0) if done == len(order) else evidence
-        way, subset = np.nonzero((labels >= 0).astype(float) @ subsets.T == 0)
+        # Each way goes on with each subset that it has free, and with none, as if the label's total were spoiled.
+        way, subset = np.nonzero(~is_free @ subsets.T == 0)
         gains = (evidence + subsets @ np.log(prior[:, label]))[subset]
+        spoiled, logs = spare + prior[:, label], np.log(spare + later) * is_free
+        rests = (logs.sum(1)[:, None] - logs @ subsets.T)[way, subset], (np.log(spoiled + later) * is_free).sum(1)
         scores = np.concatenate((scores[way] + gains, scores + _MISSED_LABEL))
-        labels = np.concatenate((np.where(subsets[subset], label, labels[way]), labels))
-        spare = np.concatenate((spare[way], spare + prior[:, label]))
-        outlook = scores + (np.log(spare + later) * (labels < 0)).sum(1)
-        kept = (-outlook.round(6)).argsort(kind="stable")[:_BEAM]
+        outlook = scores + np.concatenate(rests)
+        kept = _highest(outlook, _BEAM)
         kept = kept[outlook[kept] > outlook.max() - 12]
-        labels, scores, spare, outlook = labels[kept], scores[kept], spare[kept], outlook[kept]
+        ways = np.concatenate((way, np.arange(len(labels))))[kept]
+        is_met, labels = kept < len(way), labels[ways]
+        labels[is_met] = np.where(subsets[subset[kept[is_met]]], label, labels[is_met])
+        spare = np.where(is_met[:, None], spare[ways], spoiled[ways])
+        scores, outlook = scores[kept], outlook[kept]
         if outlook[0] < 2.5 * _MISSED_LABEL:
             return None
     log_odds = float(np.logaddexp.reduce(outlook))
@@ -70,8 +75,8 @@ def partition(tallies: Tallies, prior: Floats, least: float) -> Partition | None
     return Partition(log_odds, np.tensordot(np.exp(outlook - log_odds), is_label, 1))
 
 
-def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Flags, Floats]:
-    """Sets of free values that come to the label's total in its largest tally, and the evidence of all tallies."""
+def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Floats, Floats]:
+    """Sets of free values that come to the label's total in its largest tally, as 0 and 1, and the evidence of all."""
     values, play, totals = tallies.values[:, free], tallies.play[:, free], tallies.totals[:, label]
     main = int(np.abs(totals).argmax())
     target = int(totals[main])
@@ -81,15 +86,24 @@ def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Fl
     width = 256 if len(totals) == 1 else 4096
     found = likeliest_flags(values[main], log_odds, target, int(windows[main]), most=width, cutoff=25, width=width)
     if not len(found):
-        return np.zeros((0, len(odds)), dtype=bool), np.zeros(0)
-    hits = np.abs(found @ values.T - totals) <= tallies.slack + found @ play.T
+        return np.zeros((0, len(odds))), np.zeros(0)
+    # NumPy multiplies floats many times faster than integers, and the slack is far above anything that they lose.
+    sums = np.concatenate((values, play)).astype(float) @ found.astype(float).T
+    hits = np.abs(sums[: len(totals)] - totals[:, None]) <= tallies.slack[:, None] + sums[len(totals) :]
     # Each tally counts for what the earlier ones leave open, so twelve equal bills are no better than one.
     steps = np.maximum(2 * windows, tallies.steps).astype(float)
     scaled = values * np.sqrt(shares * (1 - shares)) / steps[:, None]
-    spreads = np.abs(np.linalg.qr(np.vstack((scaled.T, _WITHIN_A_STEP * np.eye(len(totals)))))[1].diagonal())
-    worth = np.log(np.minimum(2.5 * spreads, np.abs(totals) / steps).clip(min=1))
-    evidence = np.where(hits, np.minimum(worth, tallies.most_worth[:, label]), _MISSED_TALLY).sum(1)
-    kept = (-evidence.round(6)).argsort(kind="stable")[: 2 * _BEAM]
-    subsets = np.zeros((len(kept), len(odds)), dtype=bool)
+    spreads = np.linalg.qr(np.concatenate((scaled.T, _WITHIN_A_STEP * np.eye(len(totals)))), "raw")[0].diagonal()
+    worth = np.log(np.maximum(np.minimum(2.5 * np.abs(spreads), np.abs(totals) / steps), 1))
+    evidence = np.where(hits, np.minimum(worth, tallies.most_worth[:, label])[:, None], _MISSED_TALLY).sum(0)
+    kept = _highest(evidence, 2 * _BEAM)
+    subsets = np.zeros((len(kept), len(odds)))
     subsets[:, free] = found[kept]
     return subsets, evidence[kept]
+
+
+def _highest(scores: Floats, most: int) -> Ints:
+    """Positions, from the highest score. Of those that agree to six places, the earlier comes first."""
+    keys = (scores * -1e6).round().astype(np.int64) * len(scores) + np.arange(len(scores))
+    keys.sort()
+    return keys[:most] % len(scores)
