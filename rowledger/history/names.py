@@ -1,9 +1,9 @@
 """How much a row's text looks like the name of an account or a department, before anything is learned."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
-from itertools import accumulate
 
 import numpy as np
 
@@ -18,60 +18,75 @@ _NUMERALS = str.maketrans("一二三四五六七八九", "123456789")
 
 def name_odds(rows: Sequence[Row], names: Sequence[str], tuned: Parameters = TUNED, *, is_account: bool) -> Floats:
     """For each row and name, the odds that the row's text is there because it has that name."""
-    as_cell, in_text, alike = tuned.name_odds
-    cells = [[row.heading, *(text for _, text in row.fields)] for row in rows]
-    plain = [squeezed(name) for name in names]
-    if len(names) < 2 or not rows or not any(map(_grams, names)):
-        return np.zeros((len(rows), len(names)))
-    grams = {gram: idx for idx, gram in enumerate(sorted({gram for name in names for gram in _grams(name)}))}
-    in_names = _having(names, grams)
-    distinct = {text: idx for idx, text in enumerate(dict.fromkeys(text for row in cells for text in row))}
-    # What many names share, such as 部, tells little.
-    weighted = in_names / in_names.sum(0) ** 0.5
-    found = _having(list(distinct), grams) @ weighted.T / np.maximum(weighted.sum(1), 1e-9)
-    odds = alike * np.clip((found - 0.2) / 0.6, 0, 1) ** 2
-    is_like = found.any(1).tolist()
-    for text, idx in distinct.items():
-        whole = squeezed(text)
-        if is_like[idx]:
-            odds[idx, [name for name in found[idx].nonzero()[0] if _abbreviates(text, plain[name])]] = alike
-        printed = [name for name, each in enumerate(plain) if len(each) > 1 and each in whole]
-        longest = [name for name in printed if not any(plain[name] in plain[other] != plain[name] for other in printed)]
-        if longest:
-            odds[idx] *= 0.01
-            odds[idx, longest] = [as_cell if plain[name] == whole else in_text for name in longest]
-    starts = [0, *accumulate(map(len, cells[:-1]))]
-    by_row = np.maximum.reduceat(odds[[distinct[text] for row in cells for text in row]], starts)
-    return np.asarray(by_row * (tuned.account_name if is_account else 1))
+    odds, names = [[0.0] * len(names) for _ in rows], tuple(names)
+    if len(names) > 1 and any(map(_grams, names)):
+        for own, row in zip(odds, rows, strict=True):
+            for _, text in (("", row.heading), *row.fields):
+                for name, each in _odds(text, names, tuned.name_odds):
+                    own[name] = max(own[name], each)
+    return np.asarray(np.reshape(odds, (len(rows), len(names))) * (tuned.account_name if is_account else 1))
 
 
-def _having(texts: Sequence[str], grams: Mapping[str, int]) -> Floats:
-    """For each text and gram, 1 if the text has it."""
-    found = np.zeros((len(texts), len(grams)))
-    cells = [at * len(grams) + grams[gram] for at, text in enumerate(texts) for gram in grams.keys() & _grams(text)]
-    found.put(cells, 1)
-    return found
+class _Names:
+    """The names to choose among."""
+
+    def __init__(self, names: Sequence[str], odds: tuple[float, float, float]) -> None:
+        self._as_cell, self._in_text, self._alike = odds
+        self._plain = [squeezed(name) for name in names]
+        self._spelled = [(each := name.translate(_NUMERALS), set(each)) for name in self._plain]
+        having = Counter(gram for name in names for gram in _grams(name))
+        self._grams: dict[str, list[tuple[int, float]]] = {gram: [] for gram in having}
+        """The names that have each, and its share of the name."""
+        for idx, name in enumerate(names):
+            # What many names share, such as 部, tells little.
+            weights = {gram: having[gram] ** -0.5 for gram in _grams(name)}
+            total = sum(weights.values())
+            for gram, weight in weights.items():
+                self._grams[gram].append((idx, weight / total))
+
+    def odds(self, text: str) -> tuple[tuple[int, float], ...]:
+        """The names that a text speaks for, with the odds."""
+        found: dict[int, float] = {}
+        for gram in filter(self._grams.__contains__, _grams(text)):
+            for name, share in self._grams[gram]:
+                found[name] = found.get(name, 0.0) + share
+        odds = {name: self._alike * min((share - 0.2) / 0.6, 1) ** 2 for name, share in found.items() if share > 0.2}
+        for word, letters in _short_forms(text) if found else ():
+            odds |= {name: self._alike for name in found if _abbreviates(word, letters, *self._spelled[name])}
+        whole, plain = squeezed(text), self._plain
+        if printed := [name for name, each in enumerate(plain) if each in whole and len(each) > 1]:
+            odds = {name: each * 0.01 for name, each in odds.items()}
+            for name in printed:
+                if not any(plain[name] in plain[other] != plain[name] for other in printed):
+                    odds[name] = self._as_cell if plain[name] == whole else self._in_text
+        return tuple(odds.items())
 
 
-def _abbreviates(text: str, name: str) -> bool:
+_prepared = lru_cache(maxsize=1 << 6)(_Names)
+
+
+@lru_cache(maxsize=1 << 13)
+def _odds(text: str, names: tuple[str, ...], odds: tuple[float, float, float]) -> tuple[tuple[int, float], ...]:
+    """A vendor's invoices have the same names and much the same text month after month."""
+    return _prepared(names, odds).odds(text)
+
+
+def _abbreviates(word: str, letters: Set[str] | None, name: str, of_name: Set[str]) -> bool:
     """Whether a word is made of the name's characters, as 情シス of 情報システム部 and 営2 of 第二営業部."""
-    name = name.translate(_NUMERALS)
-    return any(
-        name.startswith(word) and (len(word) > 2 or not name.isascii()) if is_spaced else set(word) <= set(name)
-        for word, is_spaced in _short_forms(text)
-    )
+    return letters <= of_name if letters else name.startswith(word) and (len(word) > 2 or not name.isascii())
 
 
 @lru_cache(maxsize=1 << 10)
-def _short_forms(text: str) -> tuple[tuple[str, bool], ...]:
-    """The words that could be abbreviations, and whether each is in a script with spaces."""
+def _short_forms(text: str) -> tuple[tuple[str, Set[str] | None], ...]:
+    """The words that could be abbreviations, with the characters of those in a script without spaces."""
     forms = (word.removesuffix("分").translate(_NUMERALS) for word in (squeezed(text), *words(text)))
-    return tuple((each, bool(_SPACED_SCRIPT.fullmatch(each))) for each in forms if len(each) > 1 and not each.isdigit())
+    kept = (each for each in dict.fromkeys(forms) if len(each) > 1 and not each.isdigit())
+    return tuple((each, None if _SPACED_SCRIPT.fullmatch(each) else set(each)) for each in kept)
 
 
 @lru_cache(maxsize=1 << 14)
 def _grams(text: str) -> tuple[str, ...]:
-    return tuple(_each_gram(text))
+    return tuple(dict.fromkeys(_each_gram(text)))
 
 
 def _each_gram(text: str) -> Iterator[str]:
