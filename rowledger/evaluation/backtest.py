@@ -1,9 +1,10 @@
 """Measures labelling on a tenant's own books, with no gold: merge proven lines, hide the originals, label again."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import cycle, islice, starmap
 from zlib import crc32
 
 from rowledger.core.records import CompanyList
@@ -45,12 +46,8 @@ def back_test(
 ) -> tuple[BackTestCase, ...]:
     """Make cases from one tenant's labelled documents and label them. Empty if too little was booked one to one."""
     results = {each.document_id: each for each in labelled}
-    # A checksum orders them, so that the sample is spread over time and the same in every run.
-    history = [
-        (each, results[each.invoice.document_id])
-        for each in sorted(documents, key=lambda each: (crc32(repr(each.reading.rows).encode()), _id(each)))
-    ]
-    is_ordered = sum(max(-2.0, min(2.0, result.observed.order_evidence)) for _, result in history) > 0
+    history = [(each, results[_id(each)]) for each in documents]
+    is_ordered = math.fsum(max(-2.0, min(2.0, result.observed.order_evidence)) for _, result in history) > 0
     cases: dict[str, Merged] = {}
     hidden = set()
     # A small tenant has only one case, so tenants must not all start with the same way of merging.
@@ -76,15 +73,20 @@ def _id(document: Document) -> str:
     return document.invoice.document_id
 
 
+def _checksum(document: Document) -> tuple[int, str]:
+    return crc32(repr(document.reading.rows).encode()), _id(document)
+
+
 def _pools(history: Sequence[tuple[Document, Labelled]]) -> Iterator[list[Source]]:
     """Sources for each case. Cases take their sizes from the tenant's own invoices, in proportion to their rows."""
     sizes = sorted(len(billed_items(document.reading)) for document, _ in history)
     of_rows = [size for size in sizes for _ in range(size)]
     budget = min(max(int(_HIDDEN_SHARE * len(of_rows)), _LEAST_ROWS), _MOST_ROWS)
     pools: dict[tuple[object, ...], list[Source]] = defaultdict(list)
-    for document, result in history:
-        if source := source_of(document, result):
-            pools[document.invoice.currency, document.reading.includes_tax, source.basis].append(source)
+    # A checksum orders them, so that the sample is spread over time and the same in every run.
+    for source in sorted(filter(None, starmap(source_of, history)), key=lambda each: _checksum(each.document)):
+        document = source.document
+        pools[document.invoice.currency, document.reading.includes_tax, source.basis].append(source)
     for eighth in cycle((5, 1, 3, 7)):
         pool = max(pools.values(), key=lambda each: sum(len(source.pairs) for source in each), default=[])
         if not pool or budget < 2:

@@ -86,19 +86,15 @@ class Estimate:
 
 def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set[int] = frozenset()) -> Tally:
     """`decided` are the lines that a reviewer answered, if only to say that no row explains them."""
-    figures = Figures(document)
-    items = [row for row in figures.rows[: figures.item_count] if row.key in figures.position]
+    items = [row for row in document.reading.rows if row.role is Role.ITEM and row.amount]
     links = list(_chances(document, result))
     accepted = [chance * _wariness(link) for link, chance in links if link.status is Status.ACCEPTED]
     placed = Counter(key for line in result.lines for key in _rows(line))
     is_open = [line.status is not Status.ACCEPTED and line.journal_idx not in decided for line in result.lines]
     bare = [at for at, line in enumerate(result.lines) if is_open[at] and not _rows(line)]
-    for_items = [at for at in bare if not figures.names_no_items[at]]
     free = [row for row in items if row.key not in placed]
-    free_rows = _booked_rows(figures, for_items, free) if items else len(for_items)
-    others = sum(row.role is not Role.ITEM and row.key not in placed for row in figures.rows)
-    other_links = min(others, len(bare) - len(for_items)) if free or not for_items else min(others, len(bare))
-    cut_rows = _lacking_shares(figures, placed) if any(is_open) else 0
+    lacking = _lacking(Figures(document), bare, free, placed) if any(is_open) else (0.0, 0, 0, 0)
+    free_rows, bare_lines, other_links, cut_rows = lacking
 
     open_rows: dict[Cause, float] = defaultdict(float)
     doubted: set[RowKey] = set()
@@ -132,7 +128,7 @@ def tally(document: Document, result: Labelled, mentions: Mentions, decided: Set
         placed_links=sum(placed[key] * each for key, each in firmness.items()),
         loose_rows=len(placed) - sum(firmness.values()),
         free_rows=free_rows,
-        bare_lines=len(for_items),
+        bare_lines=bare_lines,
         other_links=other_links,
         open_rows={cause: count for cause, count in open_rows.items() if count > 0},
         key=key,
@@ -184,10 +180,10 @@ def _chances(document: Document, result: Labelled) -> Iterator[tuple[Link, float
     prices = Counter(amounts.values())
     for coding, line in lines:
         for link in line.all_links:
-            of_open = _OPEN_DOUBT[
-                (line.reason in (Reason.TIE, Reason.WORK_LIMIT)) + (prices[amounts.get(link.key)] > 1)
-            ]
-            doubt = (1 - link.confidence) * (1 if link.status is Status.ACCEPTED else of_open)
+            doubt = 1 - link.confidence
+            if link.status is not Status.ACCEPTED:
+                has_rival = line.reason in (Reason.TIE, Reason.WORK_LIMIT)
+                doubt *= _OPEN_DOUBT[has_rival + (prices[amounts.get(link.key)] > 1)]
             chance = max(1 - doubt, link.confidence / 2) * (1 - _UNMODELLED)
             if isinstance(link, Share) and link.rule.startswith("key"):
                 # Where lines that are coded alike take the same rows, each may well have had a row of its own.
@@ -197,6 +193,17 @@ def _chances(document: Document, result: Labelled) -> Iterator[tuple[Link, float
 
 def _wariness(link: Link) -> float:
     return max(1 - (_DOUBT - 1) * (1 - link.confidence), 0.5)
+
+
+def _lacking(
+    figures: Figures, bare: Sequence[int], free: Sequence[Row], placed: Counter[RowKey]
+) -> tuple[float, int, int, int]:
+    """A tally's `free_rows`, `bare_lines`, `other_links` and `cut_rows`, for a document with an open line."""
+    for_items = [at for at in bare if not figures.names_no_items[at]]
+    free_rows = _booked_rows(figures, for_items, free) if figures.item_count else len(for_items)
+    others = sum(row.role is not Role.ITEM and row.key not in placed for row in figures.rows)
+    other_links = min(others, len(bare) - len(for_items)) if free or not for_items else min(others, len(bare))
+    return free_rows, len(for_items), other_links, _lacking_shares(figures, placed)
 
 
 def _booked_rows(figures: Figures, bare: Sequence[int], free: Sequence[Row]) -> float:
