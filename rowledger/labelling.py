@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from rowledger.core.errors import InputError
 from rowledger.core.records import CompanyList
 from rowledger.documents import Document
-from rowledger.history.books import Books
+from rowledger.history.books import NOTHING_OBSERVED, Books
 from rowledger.history.monthly_sums import Case, Decoded, decode, informed
 from rowledger.history.progress import is_settled, is_wide_open, is_worth_solving
 from rowledger.matching.model import TUNED, Parameters
 from rowledger.matching.prior import Prior
 from rowledger.matching.solver import Answers, Given, is_searchable, solve
 from rowledger.matching.verifier import Shares
-from rowledger.results import DEFAULT_THRESHOLD, Fact, Labelled, LineResult, Observed
+from rowledger.results import DEFAULT_THRESHOLD, Fact, Labelled, LineResult
 
 MOST_ROUNDS = 5
 
@@ -75,9 +75,12 @@ def label_tenant(
             break
         priors |= {key: fresh[key] for key in due}
         tasks = [tenant.task(key, fresh[key], is_quick=number == 0 and rounds > 1) for key in due]
-        results |= zip(due, map_(_solve, tasks), strict=True)
-        tenant.learn(results)
-        open_keys = [key for key in open_keys if not is_settled(tenant.documents[key], results[key])]
+        solved = dict(zip(due, map_(_solve, tasks), strict=True))
+        results |= solved
+        tenant.learn(solved)
+        open_keys = [
+            key for key in open_keys if key not in solved or not is_settled(tenant.documents[key], solved[key])
+        ]
     labelled = tuple(tenant.cited(results[key]) for key in tenant.documents)
     return TenantLabels(labelled, tenant.facts() if with_facts else ())
 
@@ -129,14 +132,16 @@ class _Tenant:
         self._books = Books(teaching, parameters, lists)
         self._observed = {result.document_id: result.observed for _, result in known}
         self._earlier = {result.document_id: result.lines for _, result in known}
+        self._told = {key: _is_told(lines) for key, lines in self._earlier.items()}
         self._decoded: dict[str, Decoded] = {}
         self.learn({})
 
     def learn(self, results: Mapping[str, Labelled]) -> None:
         self._observed |= {key: result.observed for key, result in results.items()}
         self._earlier |= {key: result.lines for key, result in results.items()}
-        told = {idx for key, idx in self.position.items() if _is_told(self._earlier.get(key, ()))}
-        self._books.learn([self._observed.get(key, Observed()) for key in self.position], told)
+        self._told |= {key: _is_told(result.lines) for key, result in results.items()}
+        told = {idx for key, idx in self.position.items() if self._told.get(key)}
+        self._books.learn([self._observed.get(key, NOTHING_OBSERVED) for key in self.position], told)
 
     def prior(self, key: str) -> Prior:
         prior = self._books.prior(self.position[key])

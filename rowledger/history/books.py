@@ -1,7 +1,7 @@
 """What one tenant's labelled documents teach, as a prior for each of them."""
 
-from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
 from functools import cache
 from operator import attrgetter
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from rowledger.core.records import CompanyList, JournalLine
 from rowledger.documents import Document
-from rowledger.history.coding import Coding, Sample
-from rowledger.history.cues import cues_of_all
+from rowledger.history.coding import Coding
+from rowledger.history.cues import cues_of
 from rowledger.history.echoes import recurring, without_echoes
+from rowledger.history.journals import Journals
 from rowledger.history.keys import Proportions
 from rowledger.history.likeness import Likeness, likenesses
 from rowledger.history.listed import Listed
@@ -19,6 +20,8 @@ from rowledger.history.lists import Directory
 from rowledger.history.names import name_odds
 from rowledger.history.periods import in_periods
 from rowledger.history.rates import RateCoding
+from rowledger.history.samples import Placed, Sample
+from rowledger.history.tallies import best
 from rowledger.history.taught import taught_by
 from rowledger.history.tax_accounts import tax_accounts
 from rowledger.matching.figures import Figures, billed_items
@@ -30,6 +33,7 @@ from rowledger.results import Citation, Fact, Labelled, Observed
 from rowledger.vendor_list import VendorFacts
 
 LABELS = {"account": attrgetter("account_item_name"), "department": attrgetter("section_name")}
+NOTHING_OBSERVED = Observed()
 
 
 def coding_of(line: JournalLine) -> tuple[str, str]:
@@ -45,7 +49,7 @@ class Books:
         self.listed_vendors = VendorFacts.of(lists)
         self._vendors = [self.listed_vendors.id_of(document.invoice.vendor) for document in documents]
         self._items = [billed_items(document.reading) for document in documents]
-        self._cues = cues_of_all(self._items, self._vendors)
+        self._cues = cues_of(self._items, self._vendors, is_discounted=True)
         self._names = {
             kind: sorted({label(line) for document in documents for line in document.lines})
             for kind, label in LABELS.items()
@@ -66,13 +70,18 @@ class Books:
         }
         self._rates = RateCoding(documents, self._vendors, self._items, self._cues, tuned)
         self._name_odds: dict[tuple[str, int], Floats] = {}
-        self._codings: dict[str, tuple[Coding, Sequence[Observed]]] = {}
-        """For each kind of label, with the observations that it has counted."""
-        self.learn([Observed()] * len(documents))
+        self._journals: dict[str, Journals] = {}
+        self._samples: dict[tuple[str, int], Sample] = {}
+        self._observed: Sequence[Observed] = [NOTHING_OBSERVED] * len(documents)
+        self._told: Set[int] = frozenset()
+        self.learn(self._observed)
 
-    def learn(self, observed: Sequence[Observed], told: Container[int] = ()) -> None:
+    def learn(self, observed: Sequence[Observed], told: Set[int] = frozenset()) -> None:
         """Take what each document shows, in place of what it showed before. A reviewer or a model has `told` some."""
+        changed = {idx for idx, each in enumerate(observed) if each is not self._observed[idx]} | (told ^ self._told)
+        self._samples = {key: each for key, each in self._samples.items() if key[1] not in changed}
         self._observed, self._told = observed, told
+        self._codings: dict[str, Coding] = {}
         self._predicted: dict[tuple[str, int], Floats] = {}
         self._habits = _Tally(self._vendors, [each.habits for each in observed])
         self._rules = _Tally(self._vendors, [each.tax_rules for each in observed])
@@ -151,7 +160,7 @@ class Books:
     def _citations(self, idx: int, row: int, line: JournalLine) -> Iterator[Citation]:
         for kind, listed in self._listed.items():
             self._coding(kind)
-            for key in listed.trusted(idx, row, self._vendors[idx]):
+            if key := listed.trusted(idx, row, self._vendors[idx]):
                 entries = key.on(self._documents[idx].invoice.issue_date)
                 entry = next((each for each in entries if each.label == LABELS[kind](line)), entries[-1])
                 yield Citation(
@@ -187,7 +196,7 @@ class Books:
         tenant_id = self._documents[0].invoice.tenant_id
         printed = dict(zip(self._vendors, (document.invoice.vendor for document in self._documents), strict=True))
         found = [
-            (kind, text.partition("\n")[0], names[label], probability, count)
+            (kind, text, names[label], probability, count)
             for kind, names in self._names.items()
             for text, label, probability, count in self._coding(kind).facts()
             if names[label] and "\t" not in text
@@ -209,28 +218,27 @@ class Books:
             )
 
     def _coding(self, kind: str) -> Coding:
-        coding, counted = self._codings.get(kind, (None, ()))
-        if coding and counted is self._observed:
-            return coding
-        numbers = {name: idx for idx, name in enumerate(self._names[kind])}
-        samples = [self._sample(idx, kind, numbers) for idx in range(len(self._documents))]
-        if kind in self._listed:
-            self._listed[kind].learn(samples, self._names[kind])
-        samples = in_periods(samples, self._tuned.change, self._tuned.against_cue)
-        if coding:
-            coding.revise(samples)
-        else:
-            coding = Coding(samples, len(numbers), self._tuned)
-        self._codings[kind] = coding, self._observed
-        return coding
+        if kind not in self._codings:
+            numbers = {name: idx for idx, name in enumerate(self._names[kind])}
+            samples = [self._sample(idx, kind, numbers) for idx in range(len(self._documents))]
+            if kind in self._listed:
+                self._listed[kind].learn(samples, self._names[kind])
+            if kind not in self._journals:
+                self._journals[kind] = Journals(samples, len(numbers))
+            placed = Placed.of(samples)
+            cues = in_periods(self._cues, placed, self._tuned.change, self._tuned.against_cue)
+            self._codings[kind] = Coding(self._journals[kind], cues, placed, self._tuned)
+        return self._codings[kind]
 
     def _sample(self, idx: int, kind: str, numbers: Mapping[str, int]) -> Sample:
-        lines = self._documents[idx].lines
-        taught, full = taught_by(self._observed[idx], self._items[idx], lines, attrgetter(kind))
-        labels = [numbers[LABELS[kind](line)] for line in lines]
-        sample = Sample(self._vendors[idx], self._cues[idx], labels, taught, full)
-        may_echo = self._recurring[idx] and idx not in self._told
-        return without_echoes(sample, self._recurring[idx]) if may_echo else sample
+        if (kind, idx) not in self._samples:
+            lines, items = self._documents[idx].lines, self._items[idx]
+            taught, full = taught_by(self._observed[idx], items, lines, attrgetter(kind))
+            labels = [numbers[name] for name in map(LABELS[kind], lines)]
+            sample = Sample(self._vendors[idx], len(items), labels, taught, full)
+            may_echo = taught and self._recurring[idx] and idx not in self._told
+            self._samples[kind, idx] = without_echoes(sample, self._recurring[idx]) if may_echo else sample
+        return self._samples[kind, idx]
 
     def _predict(self, kind: str, idx: int) -> Floats:
         if len(self._names[kind]) == 1:
@@ -248,11 +256,12 @@ class _Tally:
 
     def __init__(self, vendors: Sequence[str], shares: Sequence[Mapping[str, float]]) -> None:
         self._vendors, self._shares = vendors, shares
-        self._by_vendor: dict[str, Counter[str]] = {vendor: Counter() for vendor in vendors}
-        self._overall: Counter[str] = Counter()
+        self._by_vendor: dict[str, dict[str, float]] = {vendor: defaultdict(float) for vendor in vendors}
+        self._overall: dict[str, float] = defaultdict(float)
         for vendor, each in zip(vendors, shares, strict=True):
-            self._by_vendor[vendor].update(each)
-            self._overall.update(each)
+            for name, share in each.items():
+                self._by_vendor[vendor][name] += share
+                self._overall[name] += share
 
     def of_vendor(self, idx: int) -> dict[str, float]:
         """The sums for one document's vendor, without that document."""
@@ -266,15 +275,18 @@ class _Tally:
 
     def among(self, vendors: Sequence[str]) -> dict[str, float]:
         """The mean over these vendors' documents."""
-        sums = sum((self._by_vendor[vendor] for vendor in vendors if vendor in self._by_vendor), Counter[str]())
-        return {name: value / max(1.0, sums.total()) for name, value in sums.items()}
+        sums: dict[str, float] = defaultdict(float)
+        for vendor in vendors:
+            for name, value in self._by_vendor.get(vendor, {}).items():
+                sums[name] += value
+        return {name: value / max(1.0, sum(sums.values())) for name, value in sums.items() if value > 0}
 
     def usual(self) -> dict[str, tuple[str, float, int]]:
         """Each vendor's commonest name, its share, and the number of invoices behind it."""
         return {
-            vendor: (name, value / sums.total(), round(sums.total()))
+            vendor: (best(sums), max(sums.values()) / sum(sums.values()), round(sum(sums.values())))
             for vendor, sums in self._by_vendor.items()
-            for name, value in sums.most_common(1)
+            if sums
         }
 
     def common(self) -> Iterator[tuple[str, str, float, int]]:

@@ -1,57 +1,117 @@
 """The pieces of a row's text that may stand for an account or a department."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain, count
+from operator import add, itemgetter
+from typing import NamedTuple, TypeVar
 
-from rowledger.core.text import series_of, squeezed, words
+import numpy as np
+
+from rowledger.core.text import series_of, words
+from rowledger.history.arrays import distinct, lengths, spans
+from rowledger.matching.subsets import Flags, Floats, Ints
 from rowledger.tables.rows import Row
 
 _MOST_WORDS = 12
 _DISCOUNT = 0.75
 """The power of a cell's repeats by which each use of its words counts less."""
+_PLACES = ("", "\tfirst", "\tword", "\tlast", "\tseries", "\tpair", "\tamount")
+_WHOLE, _FIRST, _WORD, _LAST, _SERIES, _PAIR, _AMOUNT = range(len(_PLACES))
+
+_Value = TypeVar("_Value", bound=Hashable)
 
 
-class Cue(NamedTuple):
-    """`slot` says where on this vendor's invoices the text stands, since some places tell more than others."""
+class Cues(NamedTuple):
+    """The arrays have each use of a cue by a row, row by row. Rows are counted through all the documents."""
 
-    text: str
-    slot: str
-    weight: float = 1.0
-    """How much of an observation this use is."""
+    texts: Sequence[str]
+    slot_names: Sequence[str]
+    """A slot is where on one vendor's invoices a text stands, since some places tell more than others."""
+    rows: Ints
+    cues: Ints
+    slots: Ints
+    weights: Floats
+    """How much of an observation the use is."""
+
+    def only(self, uses: Flags | Ints) -> "Cues":
+        return Cues(self.texts, self.slot_names, self.rows[uses], self.cues[uses], self.slots[uses], self.weights[uses])
 
 
-def cues_of_all(items: Sequence[Sequence[Row]], vendors: Sequence[str]) -> list[list[list[Cue]]]:
-    """For each document and item. One person's twelve bills show what the name stands for, but not the surname."""
-    repeats = Counter(text for rows in items for text in {text for row in rows for _, text in _cells(row)})
-    return [[cues_of(row, vendor, repeats) for row in rows] for rows, vendor in zip(items, vendors, strict=True)]
-
-
-def cues_of(row: Row, vendor: str, repeats: Mapping[str, int] | None = None) -> list[Cue]:
+def cues_of(items: Sequence[Sequence[Row]], vendors: Sequence[str], *, is_discounted: bool = False) -> Cues:
     """Whole cells, their words and pairs of words, and the row as this vendor billed it before.
 
-    `repeats` says how many documents print each cell. Its words count little more than once over them all.
+    If `is_discounted`, a cell's words count little more than once over all the documents that print it: one person's
+    twelve bills show what the name stands for, but not the surname.
     """
-    found: dict[str, tuple[str, float]] = {}
-    cells = _cells(row)
-    for column, text in cells:
-        if whole := squeezed(text):
-            found.setdefault(whole, (column, 1.0))
-    for column, text in cells:
-        pieces, weight = words(text)[:_MOST_WORDS], repeats[text] ** -_DISCOUNT if repeats else 1.0
-        for idx, word in enumerate(pieces):
-            if len(word) > 1:
-                place = "first" if idx == 0 else "last" if idx == len(pieces) - 1 else "word"
-                found.setdefault(word, (f"{column}\t{place}", weight))
-        if series := pieces and series_of(pieces[0]):
-            found.setdefault(f"{series}…", (f"{column}\tseries", weight))
-        for first, second in pairwise(pieces):
-            found.setdefault(first + second, (f"{column}\tpair", weight))
-    if row.amount is not None:
-        found[f"{vendor}\t{row.amount.normalize()}"] = "\tamount", 1.0
-    return [Cue(text, f"{vendor}\t{slot}", weight) for text, (slot, weight) in found.items()]
+    rows = list(chain.from_iterable(items))
+    owners = np.arange(len(items)).repeat(lengths(items))
+    levels = {heading: tuple(("", each) for each in heading.split(" / ")) for heading in {row.heading for row in rows}}
+    by_row = [row.fields + levels[row.heading] for row in rows]
+    cell_rows = np.arange(len(rows)).repeat(lengths(by_row))
+    columns, cell_columns = _numbered(chain([""], map(itemgetter(0), chain.from_iterable(by_row))))
+    printed, cell_texts = _numbered(map(itemgetter(1), chain.from_iterable(by_row)))
+
+    split = list(map(words, printed))
+    pieces, places = zip(*map(_pieces, split), strict=True) if split else ((), ())
+    billed = [vendor for vendor, own in zip(vendors, items, strict=True) for _ in own]
+    priced = np.flatnonzero([row.amount is not None for row in rows])
+    amounts = [
+        f"{vendor}\t{row.amount.normalize()!s}"
+        for vendor, row in zip(billed, rows, strict=True)
+        if row.amount is not None
+    ]
+    texts, numbers = _numbered(chain(map("".join, split), chain.from_iterable(pieces), amounts))
+    of_wholes, of_pieces, of_amounts = np.split(numbers, [len(split), len(numbers) - len(amounts)])
+
+    wholes, sizes = np.flatnonzero(lengths(split)[cell_texts]), lengths(pieces)
+    cells, at = spans((sizes.cumsum() - sizes)[cell_texts], sizes[cell_texts])
+    weights = np.ones(len(wholes) + len(cells) + len(priced))
+    if is_discounted:
+        repeats = np.bincount(distinct(cell_texts * len(items) + owners[cell_rows]) // len(items))
+        weights[len(wholes) : len(wholes) + len(cells)] = (repeats**-_DISCOUNT)[cell_texts[cells]]
+    used_rows = np.concatenate((cell_rows[wholes], cell_rows[cells], priced))
+    cues = np.concatenate((of_wholes[cell_texts[wholes]], of_pieces[at], of_amounts))
+    cell_slots, piece_places = cell_columns[1:] * len(_PLACES), np.fromiter(chain.from_iterable(places), np.int64)
+    slots = np.concatenate(
+        (cell_slots[wholes] + _WHOLE, cell_slots[cells] + piece_places[at], np.full(len(priced), _AMOUNT))
+    )
+
+    names, vendor_numbers = _numbered(vendors)
+    slots = slots * len(names) + vendor_numbers[owners[used_rows]]
+    used_slots = distinct(slots)
+    shape = len(columns), len(_PLACES), len(names)
+    slot_names = [
+        f"{names[vendor]}\t{columns[column]}{_PLACES[place]}"
+        for column, place, vendor in np.transpose(np.unravel_index(used_slots, shape)).tolist()
+    ]
+    # A row has each cue once, in the first place where it stands.
+    firsts = np.sort(np.unique(used_rows * len(texts) + cues, return_index=True)[1])
+    found = Cues(texts, slot_names, used_rows, cues, used_slots.searchsorted(slots), weights)
+    return found.only(firsts[used_rows[firsts].argsort(kind="stable")])
 
 
-def _cells(row: Row) -> list[tuple[str, str]]:
-    return [*row.fields, *(("", level) for level in row.heading.split(" / "))]
+def _pieces(split: Sequence[str]) -> tuple[list[str], list[int]]:
+    """The cues among a cell's words, and the place of each."""
+    split = split[:_MOST_WORDS]
+    # One word, or one pair, is the whole cell.
+    found = [word for word in split if len(word) > 1] if len(split) > 1 else []
+    places = [_WORD] * len(found)
+    if found and len(split[-1]) > 1:
+        places[-1] = _LAST
+    if found and len(split[0]) > 1:
+        places[0] = _FIRST
+    if series := split and series_of(split[0]):
+        found.append(f"{series}…")
+        places.append(_SERIES)
+    if len(split) > 2:
+        found += map(add, split, split[1:])
+        places += [_PAIR] * (len(split) - 1)
+    return found, places
+
+
+def _numbered(values: Iterable[_Value]) -> tuple[list[_Value], Ints]:
+    """The distinct values, and the position among them of each."""
+    numbers: dict[_Value, int] = defaultdict(count().__next__)
+    found = np.fromiter(map(numbers.__getitem__, values), np.int64)
+    return list(numbers), found

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from itertools import compress
 from typing import NamedTuple
 
-from rowledger.history.coding import Sample
+from rowledger.history.samples import Sample
 from rowledger.tables.rows import Row
 
 _IN_DOUBT = -1
@@ -20,13 +21,15 @@ class Billed(NamedTuple):
 
 def recurring(items: Sequence[Sequence[Row]], vendors: Sequence[str]) -> list[dict[int, Billed]]:
     """For each document with equal items, those whose holder the vendor bills in other months too."""
-    holders = [_holders(rows) for rows in items]
+    has_equals = [len({row.amount for row in rows}) < len(rows) for rows in items]
+    wanted = set(compress(vendors, has_equals))
+    holders = [_holders(rows) if vendor in wanted else [] for rows, vendor in zip(items, vendors, strict=True)]
     billed = Counter((vendor, name) for own, vendor in zip(holders, vendors, strict=True) for name in set(own))
     return [
         {at: Billed(name, rows[at].amount or Decimal(0)) for at, name in enumerate(own) if billed[vendor, name] > 1}
-        if len({row.amount for row in rows}) < len(rows)
+        if is_wanted
         else {}
-        for rows, own, vendor in zip(items, holders, vendors, strict=True)
+        for rows, own, vendor, is_wanted in zip(items, holders, vendors, has_equals, strict=True)
     ]
 
 

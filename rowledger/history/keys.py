@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import islice
 
 from rowledger.documents import Document
 from rowledger.matching.figures import Figures
@@ -20,32 +22,41 @@ class Proportions:
         self, documents: Sequence[Document], vendors: Sequence[str], figures: Callable[[int], Figures]
     ) -> None:
         self._documents, self._vendors = documents, vendors
-        self._keys = [
-            _keys(figures(idx)) if len({line.section_name for line in each.lines}) > 1 else []
-            for idx, each in enumerate(documents)
-        ]
+        # On demand, since a night needs those of few documents.
+        self._keys = cache(lambda idx: _keys(figures(idx)))
+        self._rates = cache(lambda idx: [float(each) for each in Ratios(figures(idx), TUNED).exchange_rates[:1]])
+        self._divisions = list(map(_divisions, documents))
         self._users: dict[frozenset[str], list[int]] = defaultdict(list)
-        self._rates: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
-        for idx, (document, keys) in enumerate(zip(documents, self._keys, strict=True)):
-            for departments in {frozenset(key.fractions) for key in keys}:
+        self._exchanged: dict[tuple[str, str], list[int]] = defaultdict(list)
+        for idx, document in enumerate(documents):
+            for departments in self._divisions[idx]:
                 self._users[departments].append(idx)
             if (pair := _currencies(document))[0] != pair[1]:
-                for rate in Ratios(figures(idx), TUNED).exchange_rates[:1]:
-                    self._rates[pair][idx] = float(rate)
+                self._exchanged[pair].append(idx)
 
     def keys(self, idx: int) -> list[Key]:
         """Keys for the same departments: the vendor's own first, and the nearest in time."""
+        if not self._divisions[idx]:
+            return []
         found = []
-        for departments in dict.fromkeys(frozenset(key.fractions) for key in self._keys[idx]):
+        for departments in dict.fromkeys(frozenset(key.fractions) for key in self._keys(idx)):
             users = self._users[departments]
-            near = sorted(users, key=lambda at: (self._vendors[at] != self._vendors[idx], abs(at - idx)))[:_MOST]
-            own = (key for at in near for key in self._keys[at] if key.fractions.keys() == departments)
-            found += list({key.total: key for key in own}.values())[:_MOST]
+            near = sorted(users, key=lambda at: (self._vendors[at] != self._vendors[idx], abs(at - idx)))
+            keys = ([key for key in self._keys(at) if key.fractions.keys() == departments] for at in near)
+            found += list({key.total: key for own in islice(filter(None, keys), _MOST) for key in own}.values())[:_MOST]
         return found
 
     def exchange_rates(self, idx: int) -> list[float]:
-        rates = self._rates.get(_currencies(self._documents[idx]), {})
-        return [rates[at] for at in sorted(rates.keys() - {idx}, key=lambda at: (abs(at - idx), at))[:_MOST]]
+        near = sorted(self._exchanged.get(_currencies(self._documents[idx]), ()), key=lambda at: abs(at - idx))
+        return list(islice((rate for at in near if at != idx for rate in self._rates(at)), _MOST))
+
+
+def _divisions(document: Document) -> set[frozenset[str]]:
+    """The departments of each account that has several."""
+    departments = defaultdict(set)
+    for line in document.lines:
+        departments[line.account_item_name].add(line.section_name)
+    return {frozenset(each) for each in departments.values() if len(each) > 1}
 
 
 def _currencies(document: Document) -> tuple[str, str]:

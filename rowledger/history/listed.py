@@ -1,13 +1,12 @@
 """How far the books bear out the company's lists, and where they overrule them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
 
-from rowledger.history.coding import Sample
 from rowledger.history.lists import Directory, Key
+from rowledger.history.samples import Sample
 from rowledger.matching.model import Parameters
 from rowledger.matching.subsets import Floats
 from rowledger.tables.rows import Row
@@ -24,9 +23,9 @@ class Listed:
     ) -> None:
         self._days, self._tuned = days, tuned
         self.keys = [[directory.keys_of(row) for row in rows] for rows in items]
-        used = {key for rows in self.keys for keys in rows for key in keys}
-        self._all_labels = {entry.label for key in used for entry in key.entries}
-        self._records: dict[object, Counter[bool]] = defaultdict(Counter)
+        self._all_labels = {each.label for rows in self.keys for keys in rows for key in keys for each in key.entries}
+        self._records: dict[object, tuple[int, int]] = {}
+        """For each vendor and source, how many keys were right, and of how many."""
 
     def learn(self, samples: Sequence[Sample], names: Sequence[str]) -> None:
         """Count each source's keys that were right and wrong, and its labels that no line had.
@@ -55,7 +54,8 @@ class Listed:
             outcomes |= {(sample.vendor, source, text, is_right) for (source, text, _), is_right in seen.items()}
         self._records.clear()
         for vendor, source, _, is_right in outcomes:
-            self._records[vendor, source][is_right] += 1
+            right, count = self._records.get((vendor, source), (0, 0))
+            self._records[vendor, source] = right + is_right, count + 1
 
     def odds(self, idx: int, vendor: str, names: Sequence[str]) -> Floats:
         """For each item of a document and each of its names, the odds that a list is right to give it."""
@@ -77,11 +77,11 @@ class Listed:
     def trust(self, vendor: str, key: Key) -> float:
         if key.trust is not None:
             return min(key.trust, 1 - 1e-5)
-        record = self._records.get((vendor, key.source), Counter())
+        right, count = self._records.get((vendor, key.source), (0, 0))
         start = self._tuned.listed[not key.source[3]]
-        return min((record[True] + _WORTH * start) / (record.total() + _WORTH), self._tuned.most_listed)
+        return min((right + _WORTH * start) / (count + _WORTH), self._tuned.most_listed)
 
-    def trusted(self, idx: int, row: int, vendor: str) -> Iterator[Key]:
+    def trusted(self, idx: int, row: int, vendor: str) -> Key | None:
         """The key of an item that is trusted most, if more likely right than wrong."""
-        keys = sorted(self.keys[idx][row], key=lambda key: -self.trust(vendor, key))
-        return (key for key in keys[:1] if self.trust(vendor, key) > 0.5)
+        key = max(self.keys[idx][row], key=lambda key: self.trust(vendor, key), default=None)
+        return key if key and self.trust(vendor, key) > 0.5 else None

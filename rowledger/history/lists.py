@@ -44,10 +44,12 @@ class Key(NamedTuple):
     trust: float | None
     billed_back: timedelta = _BILLED_BACK
 
-    def on(self, day: date | None) -> list[Entry]:
+    def on(self, day: date | None) -> Sequence[Entry]:
         """The entries that hold for a bill of this day."""
+        if len(self.entries) == 1:
+            return self.entries
         held = [each for each in self.entries if day and each.start <= day and day - self.billed_back <= each.end]
-        return held or list(self.entries)
+        return held or self.entries
 
 
 class Directory:

@@ -1,75 +1,74 @@
 """People move and departments are divided, so what a cue stands for holds only for a period."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from itertools import chain
-from operator import itemgetter
+from collections.abc import Iterator, Sequence
 
-from rowledger.history.coding import Sample
-from rowledger.history.cues import Cue
+import numpy as np
+
+from rowledger.history.arrays import distinct, is_first, spans
+from rowledger.history.cues import Cues
+from rowledger.history.samples import Placed
 
 _SURE = 0.6
-_TEXT = itemgetter(0)
+
+_Changes = list[tuple[int, int]]
+"""The last sample before and the first after each change."""
 
 
-def in_periods(samples: Sequence[Sample], change: float, against_cue: float) -> list[Sample]:
-    """The samples, oldest first, with a cue whose label has changed made into one cue for each period.
+def in_periods(cues: Cues, placed: Placed, change: float, against_cue: float) -> Cues:
+    """With a cue whose label has changed made into one cue for each period. The latest keeps its number.
 
-    `change` is the probability that a label changes between one invoice and the next.
+    The samples come oldest first. `change` is the probability that a label changes between one invoice and the next.
     """
-    seen: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    changed = dict(_changed(cues, placed, math.log(change) / math.log(against_cue)))
+    if not changed:
+        return cues
+    size, counts = int(placed.samples[-1]) + 1, np.zeros(len(cues.texts), dtype=np.int64)
+    counts[list(changed)] = list(map(len, changed.values()))
+    befores, afters = np.array([(cue * size + a, cue * size + b) for cue, own in changed.items() for a, b in own]).T
+    # An invoice on either side of a change, or between, has both periods, so that its own line cannot decide which.
+    keys = cues.cues * size + placed.samples[cues.rows]
+    firsts = afters.searchsorted(keys)
+    uses, endings = spans(firsts, befores.searchsorted(keys, "right") - firsts + 1)
+    # Each earlier period is numbered by the change that ends it.
+    dated = cues.only(uses)
+    return dated._replace(
+        texts=[*cues.texts, *(cues.texts[cue] for cue, own in changed.items() for _ in own)],
+        cues=np.where(endings < counts.cumsum()[dated.cues], len(cues.texts) + endings, dated.cues),
+    )
+
+
+def _changed(cues: Cues, placed: Placed, least: float) -> Iterator[tuple[int, _Changes]]:
+    """In the order of the cues."""
+    is_sure = (placed.sureness >= _SURE)[cues.rows]
+    if not is_sure.any():
+        return
+    rows, size, width = cues.rows[is_sure], placed.samples[-1] + 1, placed.labels.max() + 1
+    keys = (cues.cues[is_sure] * size + placed.samples[rows]) * width + placed.labels[rows]
+    sightings, labels = np.divmod(distinct(keys), width)
+    owners, samples = np.divmod(sightings, size)
+    counts, cuts = np.bincount(owners), np.bincount(owners, is_first(labels) & ~is_first(owners))
+    is_likely = (counts > 2) & (cuts > 0) & (cuts <= 2 + counts / 4)
     # A cue that goes two ways on one invoice has not moved: it decides nothing.
-    mixed: set[str] = set()
-    for idx, sample in enumerate(samples):
-        by_label: dict[int, set[str]] = defaultdict(set)
-        for row, (line, sureness) in sample.taught.items():
-            if sureness >= _SURE:
-                by_label[sample.labels[line]].update(map(_TEXT, sample.cues[row]))
-        before: set[str] = set()
-        for label, texts in by_label.items():
-            mixed |= texts & before
-            before |= texts
-            for text in texts - mixed:
-                seen[text].append((idx, label))
-    least = math.log(change) / math.log(against_cue)
-    ends = {
-        text: found
-        for text, labels in seen.items()
-        if len(labels) > 2 and text not in mixed and (found := _changes(labels, least))
-    }
-    return [
-        sample._replace(cues=[_all_dated(cues, idx, ends) for cues in sample.cues])
-        if ends and not ends.keys().isdisjoint(map(_TEXT, chain.from_iterable(sample.cues)))
-        else sample
-        for idx, sample in enumerate(samples)
-    ]
+    is_likely[owners[~is_first(sightings)]] = False
+    ends = counts.cumsum()
+    for cue in np.flatnonzero(is_likely).tolist():
+        own = slice(ends[cue] - counts[cue], ends[cue])
+        if found := _changes(samples[own].tolist(), labels[own].tolist(), least):
+            yield cue, found
 
 
-def _changes(seen: Sequence[tuple[int, int]], least: float) -> list[tuple[int, int]]:
-    """The last sample before and the first after each change that saves more than `least` exceptions."""
-
-    def kept(part: Sequence[tuple[int, int]]) -> int:
-        return max(Counter(label for _, label in part).values())
-
-    cuts = [cut for cut in range(1, len(seen)) if seen[cut][1] != seen[cut - 1][1]]
-    if not cuts or len(cuts) > 2 + len(seen) / 4:
+def _changes(samples: Sequence[int], labels: Sequence[int], least: float) -> _Changes:
+    """Those that save more than `least` exceptions."""
+    cuts = [cut for cut in range(1, len(labels)) if labels[cut] != labels[cut - 1]]
+    if not cuts or len(cuts) > 2 + len(labels) / 4 or len(labels) - (whole := _kept(labels)) <= least:
         return []
-    saved, cut = max((kept(seen[:cut]) + kept(seen[cut:]) - kept(seen), cut) for cut in cuts)
+    saved, cut = max((_kept(labels[:cut]) + _kept(labels[cut:]) - whole, cut) for cut in cuts)
     if saved <= least:
         return []
-    return [*_changes(seen[:cut], least), (seen[cut - 1][0], seen[cut][0]), *_changes(seen[cut:], least)]
+    before, after = _changes(samples[:cut], labels[:cut], least), _changes(samples[cut:], labels[cut:], least)
+    return [*before, (samples[cut - 1], samples[cut]), *after]
 
 
-def _all_dated(cues: Sequence[Cue], idx: int, ends: Mapping[str, Sequence[tuple[int, int]]]) -> Sequence[Cue]:
-    if ends.keys().isdisjoint(map(_TEXT, cues)):
-        return cues
-    return [new for cue in cues for new in _dated(cue, idx, ends.get(cue.text))]
-
-
-def _dated(cue: Cue, idx: int, changes: Sequence[tuple[int, int]] | None) -> list[Cue]:
-    """An invoice on either side of a change, or between, has both periods, so that its own line cannot decide which."""
-    if not changes:
-        return [cue]
-    first, last = sum(after < idx for _, after in changes), sum(before <= idx for before, _ in changes)
-    return [cue._replace(text=f"{cue.text}\n{period}") for period in range(first, last + 1)]
+def _kept(labels: Sequence[int]) -> int:
+    return max(map(labels.count, set(labels)))

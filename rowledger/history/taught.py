@@ -11,6 +11,8 @@ def taught_by(
     observed: Observed, items: Sequence[Row], lines: Sequence[JournalLine], sureness: Callable[[CodedRow], float]
 ) -> tuple[dict[int, tuple[int, float]], frozenset[int]]:
     """A `Sample`'s `taught` and `full_lines`. Rows and lines that the document no longer has are left out."""
+    if not observed.rows and not observed.full_lines:
+        return {}, frozenset()
     line_of = {line.journal_idx: at for at, line in enumerate(lines)}
     row_of = {row.key: at for at, row in enumerate(items)}
     taught = {

@@ -1,16 +1,24 @@
 """Counts the cues and lists of a tenant's lessons, as labelling does, and makes a forecast of the counts."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
+from itertools import pairwise
 from operator import attrgetter
 
+import numpy as np
+
 from rowledger.core.records import CompanyList
-from rowledger.history.coding import Coding, Sample
+from rowledger.history.arrays import is_first
+from rowledger.history.coding import Coding
+from rowledger.history.cues import Cues
+from rowledger.history.journals import Journals
 from rowledger.history.listed import Listed
 from rowledger.history.lists import Directory
 from rowledger.history.periods import in_periods
+from rowledger.history.samples import Placed, Sample
 from rowledger.history.tallies import Weights, blend, shares
 from rowledger.matching.model import TUNED
+from rowledger.matching.subsets import Flags, Ints
 from rowledger.suggesting.forecast import Forecast, source_of
 from rowledger.suggesting.lessons import Lesson, Line, Taught
 
@@ -22,57 +30,52 @@ _MOVED = 0.6
 
 
 class Counts:
-    """For accounts or for departments. A second forecast counts again only the lessons that are new or differ."""
+    """For accounts or for departments."""
 
-    def __init__(self, lessons: Sequence[Lesson], lists: Sequence[CompanyList], kind: str) -> None:
-        self._lessons, self._label = lessons, attrgetter(kind)
+    def __init__(self, lessons: Sequence[Lesson], cues: Cues, lists: Sequence[CompanyList], kind: str) -> None:
+        self._lessons, self._cues, self._label = lessons, cues, attrgetter(kind)
         self._names = sorted({self._label(line) for each in lessons for line in each.all_lines})
         numbers = {name: idx for idx, name in enumerate(self._names)}
         self._labels = [[numbers[self._label(line)] for line in each.all_lines] for each in lessons]
         rows, days = [each.items.rows for each in lessons], [each.items.day for each in lessons]
         directory = Directory(lists, self._names, kind)
         self.listed = Listed(directory, rows, days, TUNED) if directory else None
-        self._coding: Coding | None = None
 
-    def forecast(
-        self, taught: Sequence[Taught], booked: Sequence[Sequence[Line]], wanted: Container[str] | None
-    ) -> Forecast:
-        """From the first lessons, with what each shows and the lines that count. It keeps the `wanted` cues, or all."""
-        samples = list(self._without_merged([self._sample(idx, each) for idx, each in enumerate(taught)]))
-        made = Forecast(until=self._lessons[len(samples) - 1].items.day, trust=self._trust(samples))
-        for sample, lines in zip(samples, booked, strict=True):
+    def forecast(self, taught: Sequence[Taught], booked: Sequence[Sequence[Line]]) -> Forecast:
+        """From the first lessons, with what each shows and the lines that count.
+
+        Later lessons tell how common each label is, and nothing of any row. If there are any, only their cues are kept.
+        """
+        count = len(taught)
+        samples = [self._sample(idx, taught[idx] if idx < count else {}) for idx in range(len(self._lessons))]
+        made = Forecast(until=self._lessons[count - 1].items.day, trust=self._trust(samples[:count]))
+        for sample, lines in zip(samples[:count], booked, strict=True):
             if own := _by_size(lines, self._label):
                 made.by_vendor[sample.vendor] = blend(made.by_vendor.get(sample.vendor, {}), own)
                 made.overall = blend(made.overall, own, 1.0)
-        samples = in_periods(samples, TUNED.change, TUNED.against_cue)
-        coding = self._counted(samples)
-        made.slots, latest = coding.slot_odds(), _latest(samples)
-        verdicts: dict[str, tuple[int, float, dict[int, float], int | None]] = {}
-        for dated, factor, labels in coding.verdicts():
-            text, _, period = dated.partition("\n")
-            if (wanted is None or text in wanted) and (text not in verdicts or int(period or -1) > verdicts[text][0]):
-                verdicts[text] = int(period or -1), round(factor, 3), labels, latest.get(dated)
-        for text, (_, factor, labels, last) in verdicts.items():
-            if factor >= _LEAST and (weights := self._kept(labels, last, made.overall)):
-                made.cues[text] = factor, weights
+        placed = Placed.of(samples)
+        is_later = (placed.samples >= count)[self._cues.rows]
+        is_muted = self._are_merged(count)[placed.samples] & (placed.sureness < _SURE)
+        cues = self._cues.only(~is_later & ~is_muted[self._cues.rows])
+        cues = in_periods(cues, placed, TUNED.change, TUNED.against_cue)
+        coding = Coding(Journals(samples, len(self._names)), cues, placed, TUNED)
+        # These are the numbers of the latest periods.
+        is_wanted = np.zeros(len(cues.texts), dtype=bool)
+        is_wanted[self._cues.cues[is_later] if count < len(samples) else self._cues.cues] = True
+        made.slots, made.cues = coding.slot_odds(), self._kept(coding, cues, placed, is_wanted, made.overall)
         return made
 
     def _sample(self, idx: int, taught: Taught) -> Sample:
         lesson = self._lessons[idx]
-        return Sample(lesson.vendor, lesson.items.cues, self._labels[idx], taught, lesson.full_lines)
+        return Sample(lesson.vendor, len(lesson.items.rows), self._labels[idx], taught, lesson.full_lines)
 
-    def _without_merged(self, samples: Sequence[Sample]) -> Iterator[Sample]:
+    def _are_merged(self, count: int) -> Flags:
         """An invoice that was put under one label, against its vendor's habit, must not undo what the others teach."""
-        lessons, label = self._lessons[: len(samples)], self._label
-        merged = [len(set(map(label, each.lines))) == 1 < len(each.items.rows) for each in lessons]
+        merged = [len(set(map(self._label, each.lines))) == 1 < len(each.items.rows) for each in self._lessons]
         lead: Counter[str] = Counter()
-        for lesson, is_merged in zip(lessons, merged, strict=True):
+        for lesson, is_merged in zip(self._lessons[:count], merged, strict=False):
             lead[lesson.vendor] += -1 if is_merged else len(lesson.items.rows) > 1
-        for sample, is_merged in zip(samples, merged, strict=True):
-            if is_merged and lead[sample.vendor] > 0:
-                sure = {row for row, (_, sureness) in sample.taught.items() if sureness >= _SURE}
-                sample = sample._replace(cues=[cues if row in sure else () for row, cues in enumerate(sample.cues)])
-            yield sample
+        return np.array([is_so and lead[each.vendor] > 0 for each, is_so in zip(self._lessons, merged, strict=True)])
 
     def _trust(self, samples: Sequence[Sample]) -> Weights:
         if not self.listed:
@@ -87,22 +90,25 @@ class Counts:
         }
         return {name: self.listed.trust(*each) for name, each in used.items()}
 
-    def _counted(self, samples: Sequence[Sample]) -> Coding:
-        """Later lessons are there without cues: they tell how common each label is, and nothing of any row."""
-        later = zip(self._lessons[len(samples) :], self._labels[len(samples) :], strict=True)
-        whole = [*samples, *(Sample(each.vendor, [()] * len(each.items.rows), labels, {}) for each, labels in later)]
-        if self._coding:
-            self._coding.revise(whole)
-        else:
-            self._coding = Coding(whole, len(self._names), TUNED)
-        return self._coding
-
-    def _kept(self, labels: dict[int, float], last: int | None, known: Container[str]) -> Weights:
-        if last is not None and last != max(labels, key=labels.__getitem__):
-            labels = {at: share * (1 - _MOVED) for at, share in labels.items()}
-            labels[last] = labels.get(last, 0.0) + _MOVED
-        names = self._names
-        return {names[at]: round(each, 4) for at, each in labels.items() if each >= _LEAST and names[at] in known}
+    def _kept(
+        self, coding: Coding, cues: Cues, placed: Placed, is_wanted: Flags, known: Container[str]
+    ) -> dict[str, tuple[float, Weights]]:
+        factors = coding.factors.round(3)
+        owners, labels, parts = coding.verdicts(is_wanted & (factors >= _LEAST))
+        peaks, likeliest = np.zeros(len(factors)), np.full(len(factors), len(self._names))
+        np.maximum.at(peaks, owners, parts)
+        is_peak = parts == peaks[owners]
+        np.minimum.at(likeliest, owners[is_peak], labels[is_peak])
+        last = _latest(cues, placed)[owners]
+        has_moved = (last >= 0) & (last != likeliest[owners])
+        parts = np.where(has_moved, parts * (1 - _MOVED) + _MOVED * (labels == last), parts)
+        is_kept = (parts >= _LEAST) & np.array([name in known for name in self._names])[labels]
+        owners, names = owners[is_kept], np.array(self._names, dtype=object)[labels[is_kept]]
+        weights = list(zip(names.tolist(), parts[is_kept].round(4).tolist(), strict=True))
+        starts = np.flatnonzero(is_first(owners))
+        owners, parts_of = owners[starts], (dict(weights[a:b]) for a, b in pairwise([*starts.tolist(), len(weights)]))
+        texts = [cues.texts[cue] for cue in owners.tolist()]
+        return dict(zip(texts, zip(factors[owners].tolist(), parts_of, strict=True), strict=True))
 
 
 def _by_size(lines: Sequence[Line], label: Callable[[Line], str]) -> Weights:
@@ -112,14 +118,11 @@ def _by_size(lines: Sequence[Line], label: Callable[[Line], str]) -> Weights:
     return shares(sizes)
 
 
-def _latest(samples: Sequence[Sample]) -> dict[str, int | None]:
-    """Each cue's label on the latest invoice that is sure of it, if it has only one there."""
-    latest: dict[str, int | None] = {}
-    for sample in samples:
-        seen: dict[str, int | None] = {}
-        for row, (line, sureness) in sample.taught.items():
-            label = sample.labels[line]
-            for text, _, _ in sample.cues[row] if sureness > 0.5 else ():
-                seen[text] = label if seen.get(text, label) == label else None
-        latest |= seen
-    return latest
+def _latest(cues: Cues, placed: Placed) -> Ints:
+    """Each cue's label on the latest invoice that is sure of it, or -1 unless it has just one there."""
+    cues, latest = cues.only((placed.sureness > 0.5)[cues.rows]), np.full(len(cues.texts), -1)
+    np.maximum.at(latest, cues.cues, placed.samples[cues.rows])
+    cues, found = cues.only(placed.samples[cues.rows] == latest[cues.cues]), np.full(len(cues.texts), -1)
+    found[cues.cues] = labels = placed.labels[cues.rows]
+    found[cues.cues[found[cues.cues] != labels]] = -1
+    return found

@@ -6,12 +6,13 @@ only the latest period of each cue counts.
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from rowledger.history.cues import Cue, cues_of
+from rowledger.history.cues import Cues
 from rowledger.history.listed import Listed
 from rowledger.history.lists import Directory, Key
 from rowledger.history.names import name_odds
@@ -39,16 +40,11 @@ _NEWS = 1e6
 
 
 class Items(NamedTuple):
-    """An invoice's billed rows, with the cues of each."""
+    """An invoice's billed rows."""
 
     vendor: str
     day: date | None
     rows: Sequence[Row]
-    cues: Sequence[Sequence[Cue]]
-
-    @classmethod
-    def of(cls, vendor: str, day: date | None, rows: Sequence[Row]) -> "Items":
-        return cls(vendor, day, rows, [cues_of(row, vendor) for row in rows])
 
 
 class Guess(NamedTuple):
@@ -77,42 +73,42 @@ class Forecast(BaseModel):
             others = blend(shares(self.by_vendor.get(peer, {})), others, _PEER)
         return shares(blend(shares(others), self.by_vendor.get(vendor, {}), _OTHER_VENDORS))
 
-    def odds(self, cue: Cue) -> float:
-        """That the cue decides its row."""
-        if cue.text not in self.cues:
-            return 0.0
-        odds = self.cues[cue.text][0] * max(self.slots.get(cue.slot, 0.0), _LEAST_SLOT)
-        return odds / (1 + odds / _MOST_ODDS)
+    def odds(self, cues: Cues) -> Floats:
+        """For each use of a cue, that it decides its row."""
+        factors = np.array([self.cues[text][0] if text in self.cues else 0.0 for text in cues.texts])
+        slots = np.maximum([self.slots.get(slot, 0.0) for slot in cues.slot_names], _LEAST_SLOT)
+        odds = factors[cues.cues] * slots[cues.slots]
+        return np.asarray(odds / (1 + odds / _MOST_ODDS))
 
-    def guesses(self, items: Items, usual: Weights, directory: Directory, kind: str) -> Iterator[Guess]:
+    def guesses(self, items: Items, cues: Cues, usual: Weights, directory: Directory, kind: str) -> Iterator[Guess]:
         names, common = list(usual), np.array(list(usual.values()))
         named = name_odds(items.rows, names, is_account=kind == "account") * (common + _RARE) ** 0.5
-        places: dict[Cue, int] = {}
-        held = [[places.setdefault(cue, len(places)) for cue in own if cue.text in self.cues] for own in items.cues]
-        votes, texts = self._votes(list(places), usual), [cue.text for cue in places]
-        totals = common + named + np.array([votes[own].sum(0) for own in held])
+        cues = cues.only(np.array([text in self.cues for text in cues.texts], dtype=bool)[cues.cues])
+        held = list(pairwise(cues.rows.searchsorted(np.arange(len(items.rows) + 1)).tolist()))
+        votes, texts = self._votes(cues, usual), [cues.texts[cue] for cue in cues.cues.tolist()]
+        totals = common + named + np.array([votes[start:stop].sum(0) for start, stop in held])
         listed = Listed(directory, [items.rows], [items.day], TUNED)
-        for total, printed, own, keys in zip(totals, named.tolist(), held, listed.keys[0], strict=True):
+        for total, printed, (start, stop), keys in zip(totals, named.tolist(), held, listed.keys[0], strict=True):
             # A list is evidence of its own, beside whichever cue decides.
             records = [vote for key in keys for vote in self._records(key, items.vendor, listed, items.day, usual)]
             for name in {name for _, vote in records for name in vote}:
                 total[names.index(name)] *= 1 + max(vote.get(name, 0.0) for _, vote in records) / (usual[name] + _RARE)
             name = names[at := total.argmax()]
             reasons = [(usual[name], ""), (printed[at], name), *((vote.get(name, 0.0), text) for text, vote in records)]
-            reasons += [(votes.item(place, at), texts[place]) for place in own]
+            reasons += zip(votes[start:stop, at].tolist(), texts[start:stop], strict=True)
             weights = dict(zip(names, (total / total.sum()).tolist(), strict=True))
             trusted = (key for key in keys if self._trust(key, items.vendor, listed) > 0.5)
             if (given := {each.label for key in trusted for each in key.on(items.day)}) and name not in given:
                 weights = blend(weights, {}, 1 - _LIST_IS_NEWER)
             yield Guess(weights, max(reasons)[1])
 
-    def _votes(self, cues: Sequence[Cue], usual: Weights) -> Floats:
-        """The odds of each cue for each label."""
-        votes, place = np.zeros((len(cues), len(usual))), {name: at for at, name in enumerate(usual)}
-        for idx, cue in enumerate(cues):
-            odds = self.odds(cue)
-            for name, share in self.cues[cue.text][1].items():
-                votes[idx, place[name]] = odds * share
+    def _votes(self, cues: Cues, usual: Weights) -> Floats:
+        """The odds of each use of a cue for each label."""
+        parts, place = np.zeros((len(cues.texts), len(usual))), {name: at for at, name in enumerate(usual)}
+        for cue in set(cues.cues.tolist()):
+            for name, share in self.cues[cues.texts[cue]][1].items():
+                parts[cue, place[name]] = share
+        votes = self.odds(cues)[:, None] * parts[cues.cues]
         return np.asarray(votes * np.minimum(np.array(list(usual.values())) / _FAMILIAR, 1.0))
 
     def _trust(self, key: Key, vendor: str, listed: Listed) -> float:

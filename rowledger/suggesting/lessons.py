@@ -1,6 +1,5 @@
 """What one labelled invoice has to teach, worked out once. Thousands are held, so it keeps little of the invoice."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
@@ -10,7 +9,6 @@ from typing import NamedTuple
 
 from rowledger.core.records import Invoice, JournalLine
 from rowledger.documents import Document
-from rowledger.history.cues import Cue, cues_of
 from rowledger.history.practice import item_lines
 from rowledger.history.taught import taught_by
 from rowledger.matching.figures import billed_items
@@ -65,12 +63,9 @@ def teaching_lines(document: Document, labelled: Labelled) -> list[JournalLine]:
     return item_lines(document, labelled) if is_searchable(document) else []
 
 
-def lesson_of(
-    document: Document, labelled: Labelled, lines: Sequence[JournalLine], vendor: str, known: dict[Cue, Cue]
-) -> Lesson:
-    """With its `teaching_lines`. Lessons share their cues through `known`."""
+def lesson_of(document: Document, labelled: Labelled, lines: Sequence[JournalLine], vendor: str) -> Lesson:
+    """With its `teaching_lines`."""
     rows = billed_items(replace(document.reading, missing=Decimal(0)))
-    cues = [tuple([known.get(cue) or _first(cue, known) for cue in cues_of(row, vendor)]) for row in rows]
     all_lines = list(map(_line, document.lines))
     accepted = {
         (link.table_idx, link.row_idx): line
@@ -81,7 +76,7 @@ def lesson_of(
     of_accounts, full = taught_by(_with_implied(labelled, lines, rows), rows, document.lines, attrgetter("account"))
     return Lesson(
         document.invoice.currency,
-        Items(vendor, document.invoice.issue_date, rows, cues),
+        Items(vendor, document.invoice.issue_date, rows),
         all_lines,
         all_lines if len(lines) == len(all_lines) else list(map(_line, lines)),
         [accepted.get(row.key) for row in rows],
@@ -89,12 +84,6 @@ def lesson_of(
         taught_by(labelled.observed, rows, document.lines, attrgetter("department"))[0],
         full,
     )
-
-
-def _first(cue: Cue, known: dict[Cue, Cue]) -> Cue:
-    cue = Cue(cue.text, sys.intern(cue.slot), cue.weight)
-    known[cue] = cue
-    return cue
 
 
 def _line(line: JournalLine) -> Line:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, model_validator
 from rowledger.core.records import CompanyList
 from rowledger.core.text import fold
 from rowledger.history.books import LABELS
+from rowledger.history.cues import cues_of
 from rowledger.history.lists import Directory
 from rowledger.history.practice import Practice
 from rowledger.history.tallies import Weights, best, shares
@@ -68,8 +69,9 @@ class Model(BaseModel):
 
     def guesses(self, items: Items) -> Iterator[tuple[Guess, Guess]]:
         """Each item's account and department."""
+        cues = cues_of([items.rows], [items.vendor])
         accounts, departments = (
-            self.forecasts[kind].guesses(items, self.usual(items.vendor, kind), self._directories[kind], kind)
+            self.forecasts[kind].guesses(items, cues, self.usual(items.vendor, kind), self._directories[kind], kind)
             for kind in LABELS
         )
         for account, department in zip(accounts, departments, strict=True):

@@ -77,7 +77,7 @@ def suggest(
     vendor = model.listed.id_of(invoice.vendor)
     deductible = model.deductible_pct(vendor, invoice.issue_date)
     tax_code = f"{deductible}%控除" if deductible else ""
-    groups = groups_of(model, invoice.currency, Items.of(vendor, invoice.issue_date, items))
+    groups = groups_of(model, invoice.currency, Items(vendor, invoice.issue_date, items))
     amounts = Amounts(invoice, _restated(reading, groups), model.answers(vendor, "rule"), tax_code)
     lines, gap = _lines(model, vendor, amounts, groups)
     if reading.is_credit_note and sum(line.amount for line in lines) > 0:

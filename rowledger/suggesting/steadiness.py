@@ -3,13 +3,14 @@
 The model's own probabilities suppose that the books go on as they were. This is the chance that they do.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 
+import numpy as np
 from pydantic import BaseModel
 
-from rowledger.history.cues import Cue
+from rowledger.history.arrays import is_first
+from rowledger.history.cues import Cues
 from rowledger.history.tallies import best
 from rowledger.suggesting.forecast import Forecast
 from rowledger.suggesting.lessons import Lesson
@@ -37,9 +38,9 @@ class Steadiness(BaseModel):
     """The months in which the tenant has booked."""
 
     @classmethod
-    def of(cls, lessons: Sequence[Lesson], forecasts: Mapping[str, Forecast]) -> "Steadiness":
+    def of(cls, lessons: Sequence[Lesson], cues: Cues, forecasts: Mapping[str, Forecast]) -> "Steadiness":
         """Goes through the books in order of time, and foretells each line from the lines before it."""
-        replays = [_Replay(forecast, kind) for kind, forecast in forecasts.items()]
+        replays = [_Replay(forecast, cues, kind) for kind, forecast in forecasts.items()]
         tallies = {each.vendor: [0.0, 0.0] for each in lessons}
         for lesson in lessons:
             marks = [replay.next(lesson) for replay in replays]
@@ -78,9 +79,9 @@ def none_moved(holder_count: int, months: float) -> float:
 class _Replay:
     """For accounts or for departments, where each deciding cue went last."""
 
-    def __init__(self, forecast: Forecast, kind: str) -> None:
+    def __init__(self, forecast: Forecast, cues: Cues, kind: str) -> None:
         self._label, self._last = attrgetter(kind), dict[tuple[str, str], set[str]]()
-        self._odds: Callable[[Cue], float] = cache(forecast.odds)
+        self._deciding, self._row_count = _deciding(forecast, cues), 0
         self._plain = {
             vendor for vendor, own in forecast.by_vendor.items() if own[best(own)] >= _ALWAYS * sum(own.values())
         }
@@ -88,14 +89,24 @@ class _Replay:
     def next(self, lesson: Lesson) -> dict[int, bool]:
         """For each line that has a row with such a past, whether all those rows went where they did before."""
         marks, seen = dict[int, bool](), dict[tuple[str, str], set[str]]()
-        for line, cues in zip(lesson.accepted, lesson.items.cues, strict=True):
+        for row, line in enumerate(lesson.accepted, self._row_count):
             if line:
-                cue = max(cues, key=self._odds, default=None)
-                text = cue.text if cue and self._odds(cue) >= _DECIDING else ""
+                text = self._deciding.get(row, "")
                 if text or lesson.vendor in self._plain:
                     key, label = (lesson.vendor, text), self._label(line)
                     seen.setdefault(key, set()).add(label)
                     if key in self._last:
                         marks[line.journal_idx] = marks.get(line.journal_idx, True) and label in self._last[key]
         self._last |= seen
+        self._row_count += len(lesson.accepted)
         return marks
+
+
+def _deciding(forecast: Forecast, cues: Cues) -> dict[int, str]:
+    """For each row that a cue decides, the first with the highest odds."""
+    odds = forecast.odds(cues)
+    highest = np.full(cues.rows.max(initial=0) + 1, _DECIDING)
+    np.maximum.at(highest, cues.rows, odds)
+    cues = cues.only(odds == highest[cues.rows])
+    cues = cues.only(is_first(cues.rows))
+    return {row: cues.texts[cue] for row, cue in zip(cues.rows.tolist(), cues.cues.tolist(), strict=True)}

@@ -1,12 +1,12 @@
 """Makes a tenant's model from its labelled books."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from rowledger.core.records import CompanyList, JournalLine
 from rowledger.documents import Document
 from rowledger.history.books import LABELS
-from rowledger.history.cues import Cue
+from rowledger.history.cues import cues_of
 from rowledger.history.practice import Practice, exchange_rate, observe
 from rowledger.results import Labelled
 from rowledger.suggesting.counting import Counts
@@ -41,12 +41,13 @@ class Training:
         self._read_books()
         self.earlier_count = len(self.lessons) - len(self._held_back)
         """Of the lessons before the latest month."""
-        self._counts = {kind: Counts(self.lessons, lists, kind) for kind in LABELS}
+        self._cues = cues_of([each.items.rows for each in self.lessons], [each.vendor for each in self.lessons])
+        self._counts = {kind: Counts(self.lessons, self._cues, lists, kind) for kind in LABELS}
         self._model.lists = list(lists) if any(each.listed for each in self._counts.values()) else []
 
-    def without_latest_month(self, wanted: Container[str]) -> Model:
-        """It knows only the `wanted` cues, and is good until `finish`."""
-        self._forecast(self.lessons[: self.earlier_count], wanted)
+    def without_latest_month(self) -> Model:
+        """It knows only the cues of that month, and is good until `finish`."""
+        self._forecast(self.lessons[: self.earlier_count])
         # A copy, since a model caches what it derives from its forecasts.
         return self._model.model_copy()
 
@@ -56,23 +57,23 @@ class Training:
             document, labelled = self._books[idx]
             _learn(model, lesson, document, labelled, teaching_lines(document, labelled))
         if self.lessons:
-            self._forecast(self.lessons, None)
-        model.steadiness = Steadiness.of(self.lessons, model.forecasts)
+            self._forecast(self.lessons)
+        model.steadiness = Steadiness.of(self.lessons, self._cues, model.forecasts)
         return model
 
     def _read_books(self) -> None:
-        model, cues = self._model, dict[Cue, Cue]()
+        model = self._model
         for idx, (document, labelled) in enumerate(self._books):
             model.payable = next((each.offset_account for each in document.lines if each.offset_account), model.payable)
             if lines := teaching_lines(document, labelled):
                 vendor = model.listed.id_of(document.invoice.vendor)
-                self.lessons.append(lesson := lesson_of(document, labelled, lines, vendor, cues))
+                self.lessons.append(lesson := lesson_of(document, labelled, lines, vendor))
                 if self.latest_month and _month(document) == self.latest_month:
                     self._held_back.append(idx)
                 else:
                     _learn(model, lesson, document, labelled, lines)
 
-    def _forecast(self, lessons: Sequence[Lesson], wanted: Container[str] | None) -> None:
+    def _forecast(self, lessons: Sequence[Lesson]) -> None:
         model, booked = self._model, [each.lines for each in lessons]
         named = {line.account for lines in booked for line in lines if line.department}
         unnamed = Counter(name for lines in booked for name in {line.account for line in lines} - named)
@@ -91,8 +92,8 @@ class Training:
             for each, lines in zip(lessons, telling, strict=True)
         ]
         model.forecasts = {
-            "account": self._counts["account"].forecast(of_accounts, booked, wanted),
-            "department": self._counts["department"].forecast(of_departments, telling, wanted),
+            "account": self._counts["account"].forecast(of_accounts, booked),
+            "department": self._counts["department"].forecast(of_departments, telling),
         }
 
 

@@ -28,7 +28,7 @@ def train_and_try(books: Books, lists: Sequence[CompanyList] = ()) -> tuple[Mode
     last = {each.vendor: each for each in lessons[:count]}
     known, marks = [each for each in lessons[count:] if each.vendor in last][-_MOST_INVOICES:], []
     if known:
-        model = training.without_latest_month({cue.text for each in known for cues in each.items.cues for cue in cues})
+        model = training.without_latest_month()
         marks = [mark for each in known for mark in _marks(model, each, last[each.vendor])]
     right = [sum(mark[side] for mark in marks) for side in (0, 1)]
     return training.finish(), Trial(month=latest, row_count=len(marks), model_right=right[0], baseline_right=right[1])

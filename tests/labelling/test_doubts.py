@@ -12,8 +12,8 @@ import pytest
 from rowledger.core.mentions import Mentions
 from rowledger.core.records import RowKey, Table
 from rowledger.evaluation.estimate import estimate, tally
-from rowledger.history.coding import Sample
 from rowledger.history.echoes import recurring, without_echoes
+from rowledger.history.samples import Sample
 from rowledger.matching import packing
 from rowledger.matching.figures import billed_items
 from rowledger.matching.packing import Choice, best_packing
@@ -187,7 +187,7 @@ def test_equal_rows_that_are_billed_every_month_teach_only_where_a_reviewer_plac
     months = [document(phones, lines, key=f"m{number}", vendor="電話") for number in range(4)]
     told = {"m0": {0: [RowKey(0, 0), RowKey(0, 2)], 1: [RowKey(0, 1), RowKey(0, 3)]}}
     assert accepted(labelled(*reversed(months), decided=told)) == [[0, 2], [1, 3]]
-    guessed = Sample("電話", [()] * 4, [0, 1], {row: (row % 2, 0.95) for row in range(4)}, frozenset({0, 1}))
+    guessed = Sample("電話", 4, [0, 1], {row: (row % 2, 0.95) for row in range(4)}, frozenset({0, 1}))
     billed = recurring([billed_items(each.reading) for each in months], ["電話"] * 4)
     assert set(without_echoes(guessed, billed[0]).taught) == {2, 3}
 

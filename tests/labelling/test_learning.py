@@ -8,10 +8,12 @@ import pytest
 from rowledger.core.errors import InputError
 from rowledger.core.records import RowKey
 from rowledger.evaluation.backtest import back_test
-from rowledger.history.coding import Coding, Sample
-from rowledger.history.cues import Cue, cues_of_all
+from rowledger.history.coding import Coding
+from rowledger.history.cues import cues_of
+from rowledger.history.journals import Journals
 from rowledger.history.monthly_sums import Shown, informed
 from rowledger.history.partition import Tallies, partition
+from rowledger.history.samples import Placed, Sample
 from rowledger.labelling import assess, label_tenant
 from rowledger.matching.model import TUNED
 from rowledger.matching.prior import Prior
@@ -141,25 +143,30 @@ def test_totals_that_no_column_explains_settle_nothing():
         assert all(set(rows(each, "accepted")) <= set(own) for each, own in zip(result.lines, truth, strict=True))
 
 
+def billed(*names):
+    return [Row(0, at, Role.ITEM, name, None, fields=(("User", name),)) for at, name in enumerate(names)]
+
+
+def shares_of_last(months, samples, label_count):
+    cues = cues_of(months, ["mobile"] * len(months), is_discounted=True)
+    coding = Coding(Journals(samples, label_count), cues, Placed.of(samples), TUNED)
+    return coding.predict(len(months) - 1, np.zeros((2, 2)), None)
+
+
 def test_open_bills_from_before_a_department_opened_do_not_outvote_its_sure_lines():
     """They lack the department, which says nothing of whose a number has been since."""
     old, new, other = range(3)
-    cues = [[Cue(number, "phone")] for number in ("090-1111", "090-2222")]
-    samples = [Sample("mobile", cues, [old if month < 6 else new, other], {}) for month in range(12)]
+    samples = [Sample("mobile", 2, [old if month < 6 else new, other], {}) for month in range(12)]
     samples[8:10] = [samples[8]._replace(taught={0: (0, 0.99), 1: (1, 0.99)}, full_lines=frozenset({0, 1}))] * 2
-    shares = Coding(samples, 3, TUNED).predict(11, np.zeros((2, 2)), None)
+    shares = shares_of_last([billed("090-1111", "090-2222")] * 12, samples, 3)
     assert shares[0, 0] > 0.7
     assert shares[1, 1] > 0.7
 
 
 def test_one_persons_monthly_bills_say_little_of_a_namesake():
-    def billed(*names):
-        return [Row(0, at, Role.ITEM, name, None, fields=(("User", name),)) for at, name in enumerate(names)]
-
     months = [billed("Ada Stone", "Ben Marsh")] * 11 + [billed("Ada Stone", "Cy Stone")]
-    *past, last = cues_of_all(months, ["mobile"] * 12)
-    samples = [Sample("mobile", cues, [0, 1], {0: (0, 0.99), 1: (1, 0.99)}, frozenset({0, 1})) for cues in past]
-    shares = Coding([*samples, Sample("mobile", last, [0, 1], {})], 2, TUNED).predict(11, np.zeros((2, 2)), None)
+    past = [Sample("mobile", 2, [0, 1], {0: (0, 0.99), 1: (1, 0.99)}, frozenset({0, 1}))] * 11
+    shares = shares_of_last(months, [*past, Sample("mobile", 2, [0, 1], {})], 2)
     assert shares[0, 0] > 0.98
     assert shares[1, 0] < 0.85
 

@@ -8,9 +8,9 @@ import pytest
 
 from rowledger.core.records import CompanyList, Invoice, JournalLine, Table
 from rowledger.documents import Document
-from rowledger.history.coding import Sample
 from rowledger.history.listed import Listed
 from rowledger.history.lists import Directory
+from rowledger.history.samples import Sample
 from rowledger.labelling import label_tenant
 from rowledger.matching.model import TUNED
 from rowledger.results import Status
@@ -183,5 +183,5 @@ def test_rows_of_two_prices_do_not_overrule_a_list_for_most_of_them():
 def test_one_stale_record_on_every_bill_does_not_undo_the_list():
     days, items = [None] * 9, [[row("Omar Reyes"), row("Marta Vidal", 1)]] * 9
     found = Listed(Directory([STAFF], ["20 Sales", "30 Service"], "department"), items, days, TUNED)
-    found.learn([Sample("v", [[], []], [0, 1], {0: (0, 1.0)})] * 9, ["20 Sales", "30 Service"])
+    found.learn([Sample("v", 2, [0, 1], {0: (0, 1.0)})] * 9, ["20 Sales", "30 Service"])
     assert found.trust("v", found.keys[0][0][0]) == pytest.approx(0.76)
