@@ -70,16 +70,15 @@ class Attempt:
         spare = pool.item_mask & ~pool.reserved & ~self.mask([row for _, rows in fixed.hints for row in rows])
         searched = set()
         for line, members in enumerate(plan.joined):
-            found = pool.add(line, hinted.get(line, 0))
+            found = pool.offer(line, hinted.get(line, 0))
             if len(members) > 1:
-                pool.add(line, hinted.get(line, 0) | spare)
+                pool.offer(line, hinted.get(line, 0) | spare)
             elif found and fixed.is_searched:
                 searched.add(found)
         self.optimum, self._known_splits = Optimum(pool, searched), fixed.splits
         self.takes: list[dict[int, Take]] = [{} for _ in verifier.amounts]
         self.splits: dict[int, Split | None] = {}
         self.score = -math.inf
-        self._conversions: dict[Candidate, Conversion] = {}
 
     def mask(self, rows: Sequence[int] | frozenset[int]) -> int:
         """All the pieces of these rows."""
@@ -126,7 +125,7 @@ class Attempt:
             if chosen.by_grouping is None or self.pool.verifier.lost_row in chosen.rows:
                 self.splits[chosen.line] = None
                 continue
-            ticks = self._conversion(chosen).ticks
+            ticks = self.pool.conversion(chosen).ticks
             key = members, tuple((self.origins[piece], ticks[piece]) for piece in chosen.rows)
             if key not in self._known_splits:
                 self._known_splits[key] = split(self._joined(chosen), self.verifier.parameters)
@@ -144,8 +143,9 @@ class Attempt:
             if len(self.plan.joined[chosen.line]) > 1:
                 self._divide(chosen)
             elif chosen.rows:
+                conversion = pool.conversion(chosen)
                 for row in chosen.rows:
-                    self._take(self.plan.joined[chosen.line][0], chosen, row, 1.0, self.confidence[row], "")
+                    self._take(self.plan.joined[chosen.line][0], conversion, row, 1.0, self.confidence[row], "")
         self._gather()
         return self
 
@@ -192,10 +192,9 @@ class Attempt:
             if chosen.rows and chosen.line not in opened:
                 yield self.plan.joined[chosen.line][0], [self.origins[row] for row in chosen.rows]
 
-    def _take(self, line: int, chosen: Candidate, piece: int, fraction: float, sureness: float, by: str) -> None:
+    def _take(self, line: int, conversion: Conversion, piece: int, fraction: float, sureness: float, by: str) -> None:
         """Give a line some of a piece, and as much of what the piece bears."""
         verifier, plan, row = self.verifier, self.plan, self.origins[piece]
-        conversion = self._conversion(chosen)
         factor = conversion.factors[piece]
         if conversion.printed is not self.pool.verifier.printed:
             factor *= conversion.printed[piece].amount / self.pool.verifier.printed[piece].amount
@@ -214,11 +213,6 @@ class Attempt:
                 else Take(part, sureness, how, factor)
             )
 
-    def _conversion(self, chosen: Candidate) -> Conversion:
-        if chosen not in self._conversions:
-            self._conversions[chosen] = self.pool.best_fit(chosen).conversion
-        return self._conversions[chosen]
-
     def _gather(self) -> None:
         """A row whose parts all went to one line went there whole."""
         for takes in self.takes:
@@ -231,15 +225,16 @@ class Attempt:
         members, found = self.plan.joined[chosen.line], self.splits[chosen.line]
         if found is None:
             return
+        conversion = self.pool.conversion(chosen)
         for at, idx in zip(*np.nonzero(found.fractions), strict=True):
             piece, fraction = chosen.rows[at], float(found.fractions[at, idx])
             sureness = self.confidence[piece] * float(found.sureness[at, idx])
-            self._take(members[idx], chosen, piece, fraction, sureness, found.by if fraction < 1 else "")
+            self._take(members[idx], conversion, piece, fraction, sureness, found.by if fraction < 1 else "")
 
     def _joined(self, chosen: Candidate) -> Joined:
         verifier, prior, pool, pieces = self.verifier, self.prior, self.pool, list(chosen.rows)
         members, rows = list(self.plan.joined[chosen.line]), [self.origins[piece] for piece in pieces]
-        lines, conversion = [verifier.document.lines[line] for line in members], self._conversion(chosen)
+        lines, conversion = [verifier.document.lines[line] for line in members], self.pool.conversion(chosen)
         departments = [line.section_name for line in lines]
         by_department = prior.department[rows][:, members]
         names = [(line.account_item_name, line.section_name) for line in lines]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,12 +14,12 @@ import numpy as np
 from rowledger.core.text import resemblance
 from rowledger.matching.arithmetic import Fit, Quirk
 from rowledger.matching.conventions import OF_BASIS, Conventions
-from rowledger.matching.groups import Blocks, groupings, mask_of, numbered, rows_of
+from rowledger.matching.groups import Blocks, Layouts, RowSets, groupings, mask_of, numbered, rows_of
 from rowledger.matching.memos import read_memos, referenced
 from rowledger.matching.order import order_evidence
 from rowledger.matching.prior import HABITS, Prior
 from rowledger.matching.runs import runs
-from rowledger.matching.subsets import Flags, Floats, Ints, normalized
+from rowledger.matching.subsets import Floats, Ints, normalized
 from rowledger.matching.verifier import Verifier
 from rowledger.matching.weights import Weights, booking_gaps
 from rowledger.tables.rows import Role
@@ -27,16 +27,20 @@ from rowledger.tax.conversion import TICKS, Conversion
 from rowledger.tax.rules import RULES, Basis
 
 _MOST_OWN_ROWS = 8
+_AT_ONCE = 100
+"""Candidates that are weighed together, which bounds the memory that it takes."""
+_HABIT_NUMBERS = np.arange(len(HABITS))
 _LEAN, _CLEAR = 0.6, 0.9
 _RULE = attrgetter("rule_idx")
 _NET_BOOKS = OF_BASIS[Basis.AS_PRINTED] + OF_BASIS[Basis.REMOVE_TAX] + OF_BASIS[Basis.TRANSITIONAL]
 
 
 class Layout(NamedTuple):
-    """The blocks that lie within some rows, and for each grouping whether its own make up all those rows."""
+    """The groupings that keep some rows in whole blocks, those blocks, and by block and grouping 1 where it is of it."""
 
     blocks: Ints
-    is_whole: Flags
+    groupings: Ints
+    members: Floats
 
 
 @dataclass(slots=True, eq=False)
@@ -54,6 +58,8 @@ class Candidate:
     offset: float = 0.0
     gain: float = 0.0
     """Log odds against leaving the line unexplained and the rows unbooked."""
+    among: tuple[Layouts, int] | None = None
+    """The layouts of the candidates that it was weighed with, and its place among them."""
 
 
 Answer = list[Candidate]
@@ -79,15 +85,17 @@ class Pool:
         self.reserved = 0
         """Rows of lines that are already decided."""
         self._seen: list[dict[int, Candidate | None]] = [{} for _ in self.lines]
-        self.candidates: list[list[Candidate]] = [[] for _ in self.lines]
+        self._candidates: list[list[Candidate]] = [[] for _ in self.lines]
+        self._unweighed: list[Candidate] = []
         items = verifier.rows[: self.item_count]
-        self._sizes = [abs(row.amount or Decimal(0)) for row in items]
+        self._by_size = np.array(sorted(range(len(items)), key=lambda row: -abs(items[row].amount or Decimal(0))))
+        self._size_ranks = self._by_size.argsort()
         self._names_no_items = verifier.names_no_items
         self._line_kinds = numbered(
             list(zip(verifier.amounts, verifier.codes, verifier.slack, verifier.is_comparable, strict=True))
         )
         self._fitted: dict[Hashable, tuple[Sequence[Fit], Floats] | None] = {}
-        self._layouts: dict[int, Layout] = {}
+        self._layouts: dict[Candidate, Layout] = {}
         self._habit_shares: dict[Candidate, Floats] = {}
         own_sets = self._own_sets()
         fitting = [[rows for rows in own_sets if verifier.fits(line, rows)] for line in self.lines]
@@ -100,21 +108,43 @@ class Pool:
         likely = [self._likeliest(prior.account), self._likeliest(prior.department)]
         self.groupings = groupings(items, likely, self._runs())
         self.blocks = Blocks(self.groupings)
+        self._any_layout = np.ones((len(self.groupings), len(HABITS)))
         self.conventions = Conventions(verifier, prior, self.groupings, gaps)
         for line in self.lines:
             for rows in fitting[line]:
-                self.add(line, mask_of(rows))
+                self.offer(line, mask_of(rows))
+
+    @property
+    def candidates(self) -> list[list[Candidate]]:
+        """Those of each line."""
+        self.weigh()
+        return self._candidates
 
     def add(self, line: int, mask: int, *, is_decided: bool = False) -> Candidate | None:
         """The candidate for these rows, or None if they do not add up to the line."""
+        candidate = self.offer(line, mask, is_decided=is_decided)
+        self.weigh()
+        return candidate
+
+    def offer(self, line: int, mask: int, *, is_decided: bool = False) -> Candidate | None:
+        """As `add`, but the candidate has no likelihood until `weigh`, which takes many as fast as a few."""
         seen = self._seen[line]
         if mask not in seen or is_decided:
             self.checked += 1
             is_allowed = mask and line not in self._pinned and not mask & self.reserved
             seen[mask] = candidate = self._build(line, mask, is_decided) if is_allowed else None
             if candidate:
-                self.candidates[line].append(candidate)
+                self._candidates[line].append(candidate)
+                self._unweighed.append(candidate)
         return seen[mask]
+
+    def weigh(self) -> None:
+        """Give the offered candidates their likelihoods and gains."""
+        while self._unweighed:
+            some, self._unweighed = self._unweighed[:_AT_ONCE], self._unweighed[_AT_ONCE:]
+            if of_items := [each for each in some if each.rows[0] < self.item_count]:
+                self._weigh_items(of_items)
+            self._score(some)
 
     def pin(self, line: int, mask: int) -> None:
         """Settle a line on these rows, or on none. Rows that do not add up settle nothing."""
@@ -122,15 +152,15 @@ class Pool:
         if candidate is None or mask & self.reserved:
             return
         self._pinned[line] = candidate
-        self.candidates[line] = []
+        self._candidates[line] = []
         self.reserve(mask)
 
     def reserve(self, mask: int) -> None:
         """Keep these rows from every line that is not yet settled."""
         self.reserved |= mask
         for line in self.lines:
-            self.candidates[line] = [each for each in self.candidates[line] if not each.mask & mask]
-            self._seen[line] = {each.mask & self.row_mask: each for each in self.candidates[line]}
+            self._candidates[line] = [each for each in self._candidates[line] if not each.mask & mask]
+            self._seen[line] = {each.mask & self.row_mask: each for each in self._candidates[line]}
 
     def pinned(self, line: int) -> Candidate | None:
         return self._pinned.get(line)
@@ -142,32 +172,37 @@ class Pool:
     @cached_property
     def block_logs(self) -> Floats:
         """Log probability that a whole block goes to a line, by line, habit and block: that of its least likely row."""
-        logs = np.empty((len(self.lines), len(HABITS), len(self.blocks.rows)))
-        # Line by line, since each row is copied for every block that it is in.
-        for line in self.lines:
-            logs[line] = self.blocks.reduced(np.minimum, self.weights.log[:, :, line])
+        logs, by_line = np.empty((len(self.lines), len(HABITS), len(self.blocks.rows))), self._row_logs
+        # Some lines at a time, since each row is copied for every block that it is in.
+        for start in range(0, len(logs), 16):
+            logs[start : start + 16] = self.blocks.reduced(np.minimum, by_line[start : start + 16])
         return logs
 
+    @property
+    def _row_logs(self) -> Floats:
+        return self.weights.log.transpose(2, 0, 1)
+
     def layout(self, candidate: Candidate) -> Layout:
-        if (mask := candidate.mask & self.row_mask) not in self._layouts:
-            blocks = self.blocks.within(candidate.rows, mask)
-            covered = self.blocks.sizes[blocks].dot(self.blocks.is_in.take(blocks, 0))
-            self._layouts[mask] = Layout(blocks, covered == len(candidate.rows))
-        return self._layouts[mask]
+        """That of a candidate whose rows are items."""
+        if candidate not in self._layouts:
+            assert candidate.among is not None
+            (is_whole, owners, own_groupings, blocks), place = candidate.among
+            own, whole = owners == place, is_whole[place].nonzero()[0]
+            self._layouts[candidate] = Layout(blocks[own], whole, (own_groupings[own, None] == whole).astype(float))
+        return self._layouts[candidate]
 
     def learn(self, answer: Answer, doubted: Collection[int] = ()) -> None:
         """Let each line of the answer inform the habit, grouping and rule of the others, and score all anew."""
-        conventions = self.conventions
-        rules, layouts = np.zeros_like(conventions.rules), np.zeros((len(answer), len(self.groupings), len(HABITS)))
+        conventions, candidates = self.conventions, list(chain.from_iterable(self.candidates))
+        rules, layouts = np.zeros(conventions.rules.shape), np.zeros((len(answer), len(self.groupings), len(HABITS)))
         for line, chosen in enumerate(answer):
             if line not in doubted and chosen.by_rule is not None:
                 rules[line] = chosen.by_rule
                 layouts[line] = 0 if chosen.by_grouping is None else chosen.by_grouping
         conventions.update(layouts, rules)
         self._habit_shares.clear()
-        for candidates in self.candidates:
-            for candidate in candidates:
-                self._score(candidate)
+        for start in range(0, len(candidates), 10 * _AT_ONCE):
+            self._score(candidates[start : start + 10 * _AT_ONCE])
 
     def habit_shares(self, candidate: Candidate) -> Floats:
         """The probability of each habit behind a candidate."""
@@ -185,6 +220,11 @@ class Pool:
         odds = [fit.weight * rules[fit.rule_idx] for fit in candidate.fits]
         least = max(odds) * (1 - 1e-6)
         return min((fit for fit, own in zip(candidate.fits, odds, strict=True) if own >= least), key=_RULE)
+
+    def conversion(self, candidate: Candidate) -> Conversion:
+        """That of the `best_fit`. Fits come conversion by conversion, and mostly of one."""
+        first = candidate.fits[0].conversion
+        return first if first is candidate.fits[-1].conversion else self.best_fit(candidate).conversion
 
     def likeliest_conversion(self) -> Conversion:
         """The conversion that the invoice's largest line is likely to have gone through."""
@@ -217,7 +257,8 @@ class Pool:
             return None
         candidate = Candidate(line, rows, mask, *fitted)
         if rows[0] < self.item_count:
-            self._weigh_items(candidate)
+            if (remainder := self.verifier.remainder_taken(rows, candidate.fits)) is not None:
+                candidate.mask |= self.row_mask + 1 << remainder
         else:
             # A tax row is booked by itself only where the items are booked net.
             is_tax = self.verifier.rows[rows[0]].role is Role.TAX
@@ -225,7 +266,6 @@ class Pool:
             candidate.offset = 0 if self._names_no_items[line] else math.log(self.parameters.against_its_name)
             # Equal rows, such as two taxes at one rate, go by what the line's names say.
             candidate.offset += self.parameters.named_row * self._naming(line, rows)
-        self._score(candidate)
         return candidate
 
     def _fit(self, line: int, rows: Sequence[int], is_decided: bool) -> tuple[Sequence[Fit], Floats] | None:
@@ -251,30 +291,29 @@ class Pool:
             )
         )
 
-    def _weigh_items(self, candidate: Candidate) -> None:
-        line, rows, mask = candidate.line, candidate.rows, candidate.mask
-        largest = max(rows, key=self._sizes.__getitem__)
-        likelihoods, peak = self._likelihoods(candidate)
-        candidate.by_grouping = likelihoods * self.weights.naming(line, rows, largest)
-        odds = self.parameters.against_its_name if self._names_no_items[line] else 1.0
-        if self.verifier.lost_row not in rows:
-            odds *= self.memos[line].likelihood(mask, largest, self.parameters)
-        candidate.offset = peak + math.log(odds) - len(rows) * math.log(self.weights.unbooked)
-        if (remainder := self.verifier.remainder_taken(rows, candidate.fits)) is not None:
-            candidate.mask |= self.row_mask + 1 << remainder
+    def _weigh_items(self, candidates: list[Candidate]) -> None:
+        sets, lines = RowSets([each.rows for each in candidates]), np.array([each.line for each in candidates])
+        layouts = self.blocks.layouts(sets)
+        largest = self._by_size[np.minimum.reduceat(self._size_ranks[sets.rows], sets.starts)]
+        logs = self._logs(lines, layouts, self.block_logs if len(sets.rows) > len(lines) else self._row_logs)
+        peaks = np.maximum.reduce(logs[:, :, 1:], (1, 2))
+        likelihoods = np.exp(np.minimum(logs - peaks[:, None, None], 50))
+        likelihoods *= self.weights.naming(lines, sets, largest)[:, None]
+        offsets = peaks - sets.sizes * math.log(self.weights.unbooked)
+        tuned, lost = self.parameters, self.verifier.lost_row
+        for place, (each, offset, row) in enumerate(zip(candidates, offsets.tolist(), largest.tolist(), strict=True)):
+            odds = tuned.against_its_name if self._names_no_items[each.line] else 1.0
+            if lost is None or not each.mask >> lost & 1:
+                odds *= self.memos[each.line].likelihood(each.mask & self.row_mask, row, tuned)
+            each.by_grouping, each.offset, each.among = likelihoods[place], offset + math.log(odds), (layouts, place)
 
-    def _likelihoods(self, candidate: Candidate) -> tuple[Floats, float]:
-        """A candidate's likelihood by grouping and habit over exp(peak), and that peak."""
-        line, rows = candidate.line, candidate.rows
-        if len(rows) == 1:
-            weights = self.weights.linear[:, rows[0], line]
-            most = max(weights.tolist()[1:])
-            return self.blocks.is_in[rows[0], :, None] * (weights / most), math.log(most)
-        blocks, is_whole = self.layout(candidate)
-        logs = self.block_logs[line].take(blocks, 1).dot(self.blocks.is_in.take(blocks, 0))
-        logs = np.where(is_whole, logs, -np.inf)
-        peak = float(np.maximum.reduce(logs[1:], None))
-        return np.exp(np.minimum(logs - peak, 50)).T, peak
+    @staticmethod
+    def _logs(lines: Ints, layouts: Layouts, block_logs: Floats) -> Floats:
+        """By set, grouping and habit, the log probability that the set's blocks all go to its line."""
+        is_whole, owners, own_groupings, blocks = layouts
+        cells = ((owners * is_whole.shape[1] + own_groupings) * len(HABITS))[:, None] + _HABIT_NUMBERS
+        sums = np.bincount(cells.ravel(), block_logs[lines[owners], :, blocks].ravel(), is_whole.size * len(HABITS))
+        return np.where(is_whole[:, :, None], sums.reshape(*is_whole.shape, -1), -np.inf)
 
     def _lost_row_fits(self, line: int, rows: Sequence[int]) -> list[Fit]:
         """The lost row's own rounding is unknown, so a near sum will do. Such a line is never linked."""
@@ -289,12 +328,15 @@ class Pool:
             if rule.basis is conversion.basis
         ]
 
-    def _score(self, candidate: Candidate) -> None:
-        line, conventions = candidate.line, self.conventions
-        likelihood = conventions.rules[line].dot(candidate.by_rule)
-        if candidate.by_grouping is not None:
-            likelihood *= conventions.groupings[line].dot(candidate.by_grouping).dot(conventions.habits[line])
-        candidate.gain = candidate.offset + math.log(likelihood + 1e-300) - self.weights.unexplained[line]
+    def _score(self, candidates: list[Candidate]) -> None:
+        conventions, lines = self.conventions, np.array([each.line for each in candidates])
+        # Rows that are not items have no grouping, and the probabilities of all the groupings and habits come to 1.
+        layouts = np.array([self._any_layout if each.by_grouping is None else each.by_grouping for each in candidates])
+        by_habit = conventions.groupings.take(lines, 0)[:, None] @ layouts
+        likelihoods = np.einsum("ch,ch->c", by_habit[:, 0], conventions.habits.take(lines, 0))
+        likelihoods *= np.einsum("cr,cr->c", conventions.rules.take(lines, 0), [each.by_rule for each in candidates])
+        for each, log in zip(candidates, np.log(likelihoods + 1e-300).tolist(), strict=True):
+            each.gain = each.offset + log - self.weights.unexplained[each.line]
 
     def _runs(self) -> tuple[int, ...] | None:
         verifier, count = self.verifier, self.item_count

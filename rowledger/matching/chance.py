@@ -104,8 +104,8 @@ class _Spread:
         self._lines, self.taken = lines, taken
         self._place = {line: idx for idx, line in enumerate(lines)}
         self._free_count, unbooked = pool.item_count - taken.bit_count(), pool.weights.unbooked
-        self._free = free = np.array([idx for idx, mask in enumerate(pool.blocks.rows) if not mask & taken], dtype=int)
-        self._is_in = is_in = pool.blocks.is_in.take(free, 0)
+        self._free = free = pool.blocks.untouched(taken)
+        is_in = pool.blocks.is_in.take(free, 0)
         weights, amounts = chance._weights.take(lines, 0).take(free, 2), chance._amounts.take(lines, 0)
         totals = weights.sum(0) + unbooked
         self._shares = shares = weights / totals
@@ -142,11 +142,11 @@ class _Spread:
 
     def alone(self, candidate: Candidate) -> float:
         """Log odds of an accident against the candidate, leaving aside whether the other lines then add up."""
-        place, (blocks, is_whole) = self._place[candidate.line], self._pool.layout(candidate)
-        own = self._free.searchsorted(blocks)
-        logs = self._log_odds[place].take(own, 1).dot(self._is_in.take(own, 0)) + self._log_empty[place]
+        place, (blocks, groupings, members) = self._place[candidate.line], self._pool.layout(candidate)
+        logs = self._log_odds[place].take(self._free.searchsorted(blocks), 1).dot(members)
+        logs += self._log_empty[place].take(groupings, 1)
         rules = self._pool.conventions.rules[candidate.line].dot(candidate.by_rule)
-        return float(self._accidents[place] - _log_sum(logs.compress(is_whole, 1))) - math.log(rules + 1e-30)
+        return float(self._accidents[place] - _log_sum(logs)) - math.log(rules + 1e-30)
 
     def together(self, chosen: Sequence[Candidate]) -> float:
         """Log odds of accidents in all the lines at once against the answer."""

@@ -59,9 +59,11 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
     is_whole = not any(pool.verifier.slack) and all(each.rows or not pool.takes_items[each.line] for each in answer)
     trust = 1.0 if is_whole else pool.parameters.prior_astray
     twins = _twins(pool, answer)
+    credits = mask_of([row for row, each in enumerate(pool.verifier.printed) if each.amount.numerator <= 0])
     for chosen in answer:
-        doubt = doubts.get(chosen.line)
-        cancelling = _cancelling(pool, chosen, rivals) | _cancelling_blocks(pool, chosen, rivals)
+        doubt, cancelling = doubts.get(chosen.line), {}
+        if chosen.mask & credits:
+            cancelling = _cancelling(pool, chosen, rivals) | _cancelling_blocks(pool, chosen, rivals)
         for row in chosen.rows:
             unrivalled = ordered / (1 + against[row]) + (1 - ordered) / (1 + plain[row])
             if doubt:
@@ -75,8 +77,8 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
 def _twins(pool: Pool, answer: Answer) -> set[int]:
     """The items that equal one of another line, or of none. A line of one row has its memo and its place to tell."""
     line_of = {row: chosen.line for chosen in answer for row in chosen.rows}
-    lines: dict[Fraction, set[int | None]] = defaultdict(set)
-    amounts = [each.amount for each in pool.verifier.printed[: pool.item_count]]
+    lines: dict[tuple[int, int], set[int | None]] = defaultdict(set)
+    amounts = [each.amount.as_integer_ratio() for each in pool.verifier.printed[: pool.item_count]]
     for row, amount in enumerate(amounts):
         lines[amount].add(line_of.get(row))
     merged = (row for chosen in answer if len(chosen.rows) > 1 for row in chosen.rows if row < pool.item_count)

@@ -2,18 +2,21 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, compress, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from rowledger.core.text import mended_words, series_of, squeezed
-from rowledger.matching.subsets import Floats, Ints
+from rowledger.matching.subsets import Flags, Floats, Ints
 from rowledger.tables.rows import Row
 
 PART = "\tpart"
 """The name of the field that says which columns a piece of a row is. No printed column has it."""
 _MOST_GROUPINGS = 24
+_SPARSE = 10
+"""Taking off one set bit costs as much as reading this many binary digits."""
+_BITS = bytes.maketrans(b"01", b"\0\1")
 _PARTS = (slice(None), slice(1), slice(1, 2), slice(2), slice(1, None), slice(-1), slice(-1, None), slice(-2, -1))
 
 
@@ -26,34 +29,72 @@ class Grouping:
         for row, block in enumerate(block_of):
             self.blocks[block].append(row)
         self.masks = [mask_of(block) for block in self.blocks]
-        self.order = np.array(list(chain.from_iterable(self.blocks)))
+        self.block_of = np.array(block_of)
+        self.order = self.block_of.argsort(kind="stable")
         self.starts = np.array([0, *accumulate(map(len, self.blocks[:-1]))])
+        self.before = np.empty_like(self.order)
+        """For each row the one before it in its block, and for the first the last."""
+        self.before[self.order[1:]] = self.order[:-1]
+        self.before[self.order[self.starts]] = self.order[np.append(self.starts[1:], 0) - 1]
+
+
+class RowSets:
+    """Sets of rows laid end to end, so that one array operation serves them all."""
+
+    def __init__(self, sets: Sequence[Sequence[int]]) -> None:
+        self.sizes = np.array(list(map(len, sets)))
+        self.starts = self.sizes.cumsum() - self.sizes
+        self.rows = np.fromiter(chain.from_iterable(sets), np.int64)
+        self.owners = np.arange(len(sets)).repeat(self.sizes)
+
+
+class Layouts(NamedTuple):
+    """For each set and grouping, whether the set is whole blocks of it; then a list of those blocks, set by set."""
+
+    is_whole: Flags
+    owners: Ints
+    groupings: Ints
+    blocks: Ints
 
 
 class Blocks:
     """The blocks of all the groupings, each once, since most are in several. The first are the single rows."""
 
     def __init__(self, groupings: Sequence[Grouping]) -> None:
-        self.rows = {mask: rows for each in groupings for mask, rows in zip(each.masks, each.blocks, strict=True)}
-        numbers = {mask: idx for idx, mask in enumerate(self.rows)}
+        self.rows: dict[int, list[int]] = {}
+        for each in groupings:
+            self.rows.update(zip(each.masks, each.blocks, strict=True))
+        numbers = dict(zip(self.rows, count()))
         self.of_grouping = [np.array(list(map(numbers.__getitem__, each.masks))) for each in groupings]
+        self._block_of = np.array([own[each.block_of] for own, each in zip(self.of_grouping, groupings, strict=True)]).T
+        self._before = np.array([each.before for each in groupings]).T.copy()
+        self._is_first = self._before >= np.arange(len(self._before))[:, None]
         self.is_in = np.zeros((len(numbers), len(groupings)))
         """By block and grouping, 1 or 0."""
-        for idx, own in enumerate(self.of_grouping):
-            self.is_in[own, idx] = 1
-        self.sizes = np.array(list(map(len, self.rows.values())))
-        self._order, self._starts = np.array(list(chain(*self.rows.values()))), self.sizes.cumsum() - self.sizes
-        self._by_first: list[list[tuple[int, int]]] = [[] for _ in groupings[0].masks]
-        for mask, rows in self.rows.items():
-            self._by_first[rows[0]].append((numbers[mask], mask))
+        self.is_in[self._block_of, np.arange(len(groupings))] = 1
+        self._sets = RowSets(list(self.rows.values()))
+        self.sizes = self._sets.sizes
 
-    def within(self, rows: Sequence[int], mask: int) -> Ints:
-        """The blocks that hold no other rows than these."""
-        return np.array([idx for row in rows for idx, own in self._by_first[row] if own & mask == own])
+    def layouts(self, sets: RowSets) -> Layouts:
+        """A set holds a block whole if, going round the block, it holds the row before each of its own."""
+        rows, offsets = sets.rows, sets.owners * len(self._before)
+        is_held = np.zeros(len(sets.sizes) * len(self._before), dtype=bool)
+        is_held[offsets + rows] = True
+        is_whole = np.logical_and.reduceat(is_held.take(self._before.take(rows, 0) + offsets[:, None]), sets.starts)
+        at, groupings = (is_whole.take(sets.owners, 0) & self._is_first.take(rows, 0)).nonzero()
+        return Layouts(is_whole, sets.owners[at], groupings, self._block_of[rows[at], groupings])
+
+    def untouched(self, mask: int) -> Ints:
+        """The blocks that hold none of these rows."""
+        is_taken = np.zeros(len(self._before), dtype=bool)
+        is_taken[rows_of(mask)] = True
+        return np.asarray((~np.logical_or.reduceat(is_taken[self._sets.rows], self._sets.starts)).nonzero()[0])
 
     def reduced(self, by: np.ufunc, values: Floats) -> Floats:
         """A value for each block from those of its rows, along the last axis."""
-        return np.asarray(by.reduceat(values.take(self._order, -1), self._starts, -1))
+        singles, sets = len(self._before), self._sets
+        larger = by.reduceat(values.take(sets.rows[singles:], -1), sets.starts[singles:] - singles, -1)
+        return np.concatenate((values, larger), -1)
 
 
 def mask_of(rows: Sequence[int]) -> int:
@@ -64,6 +105,8 @@ def mask_of(rows: Sequence[int]) -> int:
 
 
 def rows_of(mask: int) -> list[int]:
+    if mask.bit_count() * _SPARSE > mask.bit_length() + 4 * _SPARSE:
+        return list(compress(count(), bin(mask)[:1:-1].encode().translate(_BITS)))
     rows = []
     while mask:
         lowest = mask & -mask
@@ -132,5 +175,5 @@ def _views(items: Sequence[_Text]) -> Iterator[Sequence[Hashable]]:
 
 def numbered(values: Sequence[Hashable]) -> tuple[int, ...]:
     """A number for each value, from 0, which is equal where the values are."""
-    numbers = {value: idx for idx, value in enumerate(dict.fromkeys(values))}
+    numbers = dict(zip(dict.fromkeys(values), count()))
     return tuple(map(numbers.__getitem__, values))

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import combinations, islice
+from functools import cache
+from itertools import islice
 from operator import attrgetter
 
 import numpy as np
 
 from rowledger.matching.candidates import Answer, Candidate, Pool
-from rowledger.matching.groups import mask_of, rows_of
+from rowledger.matching.groups import RowSets, mask_of, rows_of
 from rowledger.matching.order import lines_from_order
 from rowledger.matching.subsets import Floats, likeliest_subsets
-from rowledger.tax.conversion import TICKS, Conversion
+from rowledger.tax.conversion import TICKS
 
 CUTOFF = 8.0
 """Rivals that are this many log units less likely are not looked for."""
@@ -112,21 +113,30 @@ class Rivals:
             for each in self._answer
             if each.by_grouping is not None and not pool.pinned(each.line)
         }
-        if unheld := [row for row in range(pool.item_count) if row not in self._holder]:
+        if unheld := rows_of(pool.item_mask & ~self._held):
             held[free] = unheld
-        costs = {side: self.log_weights[rows, side, None] - self.log_weights[rows] for side, rows in held.items()}
-        cheapest = {side: each.min(0).tolist() for side, each in costs.items()}
-        conversions = {side: pool.best_fit(self._answer[side]).conversion for side in held if side != free}
-        sums: dict[tuple[int, Conversion], tuple[set[int], set[int]]] = {}
-        for one, other in combinations(held, 2):
-            conversion = conversions[one]
-            there, back = cheapest[one][other], cheapest[other][one]
-            if 2 * min(there, back) > CUTOFF or (one in self._hopeless and other in self._hopeless):
+        if len(held) > 1:
+            trades = [self._trade(*each) for each in self._list_trades(held)]
+            pool.weigh()
+            for candidates in filter(None, trades):
+                self.consider(candidates)
+
+    def _list_trades(self, held: dict[int, list[int]]) -> Iterator[tuple[int, int, int]]:
+        """Two sides, each a line or the rows of none, and rows that could change between them."""
+        pool, sides, sets = self._pool, np.array(list(held)), RowSets(list(held.values()))
+        weights = self.log_weights.take(sets.rows, 0)
+        costs = self.log_weights[sets.rows, sides[sets.owners], None] - weights
+        spans = {side: slice(at, at + len(held[side])) for side, at in zip(held, sets.starts.tolist(), strict=True)}
+        cheapest = np.minimum.reduceat(costs, sets.starts).take(sides, 1)
+        at = ((2 * np.minimum(cheapest, cheapest.T) <= CUTOFF) & (sides[:, None] < sides)).nonzero()
+        pairs = (each.tolist() for each in (sides[at[0]], sides[at[1]], cheapest[at], cheapest.T[at]))
+        conversion_of = cache(lambda side: pool.conversion(self._answer[side]))
+        sums = cache(lambda side, conversion: _part_sums([conversion.ticks[row] for row in held[side]]))
+        for one, other, there, back in zip(*pairs, strict=True):
+            if one in self._hopeless and other in self._hopeless:
                 continue
-            for side in (one, other):
-                if (side, conversion) not in sums:
-                    sums[side, conversion] = _part_sums([conversion.ticks[row] for row in held[side]])
-            (exact, near), (other_exact, other_near) = sums[one, conversion], sums[other, conversion]
+            conversion = conversion_of(one)
+            (exact, near), (other_exact, other_near) = sums(one, conversion), sums(other, conversion)
             # An item and its return can move together with nothing coming back.
             cancels = (0 in near and 2 * there < CUTOFF) or (0 in other_near and 2 * back < CUTOFF)
             if not cancels and (there + back > CUTOFF or (exact and other_exact and exact.isdisjoint(other_near))):
@@ -136,26 +146,25 @@ class Rivals:
                 continue
             rows = held[one] + held[other]
             values = [conversion.ticks[row] for row in held[one]] + [-conversion.ticks[row] for row in held[other]]
-            row_costs = np.concatenate((costs[one][:, other], costs[other][:, one]))
-            window = 2 * TICKS if any(conversion.play[row] for row in rows) else 0
+            row_costs = np.concatenate((costs[spans[one], other], costs[spans[other], one]))
+            window = 2 * TICKS if any(map(conversion.play.__getitem__, rows)) else 0
             for moved in _trades(values, row_costs, len(held[one]), window):
-                self._trade(one, other, mask_of([rows[idx] for idx in moved]))
+                yield one, other, mask_of([rows[idx] for idx in moved])
             pool.checked += 2
 
-    def _trade(self, one: int, other: int, moved: int) -> None:
+    def _trade(self, one: int, other: int, moved: int) -> list[Candidate] | None:
         pool, candidates = self._pool, []
         for line in (one, other):
             if line < len(self._answer):
-                candidate = pool.add(line, self._answer[line].mask & pool.row_mask ^ moved)
+                candidate = pool.offer(line, self._answer[line].mask & pool.row_mask ^ moved)
                 if candidate is None:
-                    return
+                    return None
                 candidates.append(candidate)
         # Only one line may take each remainder.
         remainders = [each.mask & ~pool.row_mask for each in candidates]
         if any(remainders):
             remainders += [each.mask & ~pool.row_mask for each in self._answer if each.line not in (one, other)]
-        if sum(remainders).bit_count() == sum(map(bool, remainders)):
-            self.consider(candidates)
+        return candidates if sum(remainders).bit_count() == sum(map(bool, remainders)) else None
 
     def _merit(self, candidate: Candidate) -> float:
         """The gain, less what its rows would be worth in the lines that now hold them."""

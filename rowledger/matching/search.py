@@ -67,7 +67,7 @@ class Search:
                     places = np.abs(firsts / pool.item_count - line / len(pool.lines))
                     near = near[np.lexsort((places, -pool.weights.log[0, firsts, line].round(6)))]
                 for group in (near[gaps[near].argsort(kind="stable")[:most]] if len(near) > 1 else near).tolist():
-                    pool.add(line, masks[group])
+                    pool.offer(line, masks[group])
 
     def try_sums(self, line: int, answer: Answer, *, is_thorough: bool, taken: int = 0) -> None:
         """Look for the likeliest sums for one line, as the answer stands and without the rows in `taken`."""
@@ -138,7 +138,7 @@ class Search:
         )  # fmt: skip
         wanted = max(_ENOUGH, 24 // len(pool.lines)) * (2 if wide else 1)
         for flags in found:
-            wanted -= pool.add(line, sum(map(masks.__getitem__, usable[flags].tolist()))) is not None
+            wanted -= pool.offer(line, sum(map(masks.__getitem__, usable[flags].tolist()))) is not None
             if not wanted:
                 break
 

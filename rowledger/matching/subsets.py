@@ -19,6 +19,8 @@ _FEW = 10
 """The subsets of so few choices are listed faster than they are halved."""
 _RANKS = np.arange(1, (1 << _AT_ONCE) + 1)
 _POWERS = 1 << np.arange(_HALF)
+_ALTERNATE = np.arange(2 * _HALF) // 2 + np.arange(2 * _HALF) % 2 * 64
+"""Where each choice is among the bits of a left and a right combination."""
 _PLACE_BITS = 24
 _PLACES = (1 << _PLACE_BITS) - 1
 _COST_STEPS = 1024
@@ -40,20 +42,18 @@ def likeliest_flags(
     changes, costs = changes[order], costs[order]
     if len(order) <= _FEW:
         bits = _bits(len(order))
-        bits = bits[np.abs(bits.dot(changes) - needed) <= window]
-        flips = bits[_cheapest(bits.dot(costs), limit, most)] > 0
+        bits = bits.compress(np.abs(bits.dot(changes) - needed) <= window, 0)
+        flips = bits.take(_cheapest(bits.dot(costs), limit, most), 0)
     else:
-        left, right = (_combinations(costs[side::2], limit, width) for side in (0, 1))
+        left, right = _combinations(costs[0::2], limit, width), _combinations(costs[1::2], limit, width)
         left_idx, right_idx = _join(_sums(left, changes[0::2]), _sums(right, changes[1::2]), needed, window)
-        left, right = left[left_idx], right[right_idx]
-        best = _cheapest((left >> _HALF) + (right >> _HALF), limit, most)
-        flips = np.empty((len(best), len(order)), dtype=bool)
-        flips[:, 0::2] = left[best, None] & _POWERS[: (len(order) + 1) // 2]
-        flips[:, 1::2] = right[best, None] & _POWERS[: len(order) // 2]
-    chosen = is_in[None].repeat(len(flips), 0)
-    if len(flips):
-        chosen[:, order] ^= flips
-    return chosen
+        best = _cheapest((left[left_idx] >> _HALF) + (right[right_idx] >> _HALF), limit, most)
+        if not len(best):
+            return np.empty((0, len(values)), dtype=bool)
+        flips = _unpacked(np.array([left[left_idx[best]], right[right_idx[best]]]).T).take(_ALTERNATE[: len(order)], 1)
+    chosen = np.zeros((len(flips), len(values)), dtype=bool)
+    chosen.T[order] = flips.T
+    return chosen ^ is_in
 
 
 def likeliest_subsets(
@@ -114,14 +114,14 @@ def _all_combinations(singles: Ints, beyond: int) -> Ints:
 
 
 def _sums(combinations: Ints, changes: Ints) -> Ints:
-    """What each combination changes, looked up byte by byte."""
-    flips = combinations.astype("<i8", copy=False).view(np.uint8)
-    sums = np.zeros(len(combinations), dtype=np.int64)
-    for byte, start in enumerate(range(0, len(changes), 8)):
-        own = changes[start : start + 8]
-        # Wrapping drops the bits of the cost from the last byte.
-        sums += _bits(len(own)).dot(own).take(flips[byte::8], mode="wrap")
-    return sums
+    """What each combination changes. The dearer choices are in none."""
+    used = (int(np.bitwise_or.reduce(combinations)) & (1 << _HALF) - 1).bit_length()
+    return np.asarray(np.einsum("cb,b->c", _unpacked(combinations[:, None], used), changes[:used]))
+
+
+def _unpacked(words: Ints, count: int | None = None) -> NDArray[np.uint8]:
+    """The bits of each row of words, from the lowest."""
+    return np.unpackbits(np.ascontiguousarray(words, "<i8").view(np.uint8), 1, count, "little")
 
 
 def _join(left: Ints, right: Ints, needed: int, window: int) -> tuple[Ints, Ints]:

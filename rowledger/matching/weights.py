@@ -5,9 +5,9 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from rowledger.matching.groups import column_views
+from rowledger.matching.groups import RowSets, column_views
 from rowledger.matching.prior import HABITS, Habit, Prior
-from rowledger.matching.subsets import Flags, Floats
+from rowledger.matching.subsets import Flags, Floats, Ints
 from rowledger.matching.verifier import Verifier
 from rowledger.tables.rows import Role
 from rowledger.tax.conversion import TICKS, Conversion
@@ -71,7 +71,7 @@ class Weights:
     ) -> None:
         """`gaps` are the `booking_gaps`, and `cited` says which lines' memos cite which items."""
         lines = verifier.document.lines
-        self._tuned = tuned = verifier.parameters
+        tuned = verifier.parameters
         gap = min(*gaps.values(), 0.5)
         left_out = _left_out(verifier) if gap else []
         self.has_left_out = bool(left_out)
@@ -79,10 +79,8 @@ class Weights:
         """The probability that a row is in no line."""
         accounts = [line.account_item_name for line in lines]
         departments = [line.section_name for line in lines]
-        self._prior = prior
-        self._of_line: dict[int, tuple[list[float], list[float]]] = {}
+        self._expected = np.array([prior.account, prior.department])
         department = _of_divided(prior.department, accounts, departments)
-        self._is_general = [not name for name in departments]
         items = verifier.rows[: verifier.item_count]
         row_rates = np.array([np.nan if row.rate_pct is None else float(row.rate_pct) for row in items])
         line_rates = np.array([np.nan if code.rate_pct is None else float(code.rate_pct) for code in verifier.codes])
@@ -126,29 +124,26 @@ class Weights:
             self.linear[:, left_out] *= 0.2 * self.unbooked
         self.linear += 1e-12
         self.log = np.log(self.linear)
-        self._usual_account, self._usual_department = (
-            (each.sum(0) / len(each)).tolist() for each in (prior.account, prior.department)
-        )
+        usual_account, usual_department = self._expected.sum(1) / len(items)
         self.unexplained = [
-            math.log((prior.unexplained or tuned.unexplained) * _density(amount) * (account * section) ** 0.5 + 1e-300)
-            for amount, account, section in zip(
-                verifier.amounts, self._usual_account, self._usual_department, strict=True
-            )
+            math.log((prior.unexplained or tuned.unexplained) * _density(amount) * usual + 1e-300)
+            for amount, usual in zip(verifier.amounts, np.sqrt(usual_account * usual_department).tolist(), strict=True)
         ]
         """For each line, the log probability of its amount and names if no rows are behind it."""
+        self._anyway = np.empty((2, len(lines), 2))
+        """Of a line's account and department whatever its rows are, if it has one row and if it has several."""
+        self._anyway[0] = tuned.account_of[2] * usual_account[:, None]
+        self._anyway[1] = [tuned.any_department if name else tuned.no_department for name in departments]
+        self._of_largest, self._of_any = np.array([tuned.account_of[:2], tuned.department_of]).T[:, :, None]
 
-    def naming(self, line: int, rows: Sequence[int], largest: int) -> Floats:
-        """For each habit, the probability that these rows' line gets the names which the habit does not sort by."""
-        if line not in self._of_line:
-            self._of_line[line] = self._prior.account[:, line].tolist(), self._prior.department[:, line].tolist()
-        (accounts, departments), tuned = self._of_line[line], self._tuned
-        of_largest, of_any, as_usual = tuned.account_of
-        account = of_largest * accounts[largest] + of_any * max(map(accounts.__getitem__, rows))
-        account += as_usual * self._usual_account[line]
-        of_largest, of_any = tuned.department_of
-        department = of_largest * departments[largest] + of_any * max(map(departments.__getitem__, rows))
-        department += (tuned.no_department if self._is_general[line] else tuned.any_department)[len(rows) > 1]
-        return np.array([float(len(rows) == 1), 1.0, account, department, account * department])
+    def naming(self, lines: Ints, sets: RowSets, largest: Ints) -> Floats:
+        """For each set and habit, the probability that its line gets the names which the habit does not sort by."""
+        is_several, expected = np.minimum(sets.sizes - 1, 1), self._expected
+        of_any = np.maximum.reduceat(expected[:, sets.rows, lines[sets.owners]], sets.starts, 1)
+        account, department = (
+            self._of_largest * expected[:, largest, lines] + self._of_any * of_any + self._anyway[:, lines, is_several]
+        )
+        return np.array([1 - is_several, np.ones(len(lines)), account, department, account * department]).T
 
 
 def _of_divided(shares: Floats, accounts: Sequence[str], departments: Sequence[str]) -> Floats:
