@@ -36,7 +36,7 @@ _NET_BOOKS = OF_BASIS[Basis.AS_PRINTED] + OF_BASIS[Basis.REMOVE_TAX] + OF_BASIS[
 
 
 class Layout(NamedTuple):
-    """The groupings that keep some rows in whole blocks, those blocks, and by block and grouping 1 where it is of it."""
+    """The groupings that keep some rows in whole blocks, and those blocks. `members` is 1 at each block's grouping."""
 
     blocks: Ints
     groupings: Ints
