@@ -180,7 +180,7 @@ class Pool:
 
     @property
     def _row_logs(self) -> Floats:
-        return self.weights.log.transpose(2, 0, 1)
+        return np.transpose(self.weights.log, (2, 0, 1))
 
     def layout(self, candidate: Candidate) -> Layout:
         """That of a candidate whose rows are items."""
@@ -332,9 +332,10 @@ class Pool:
         conventions, lines = self.conventions, np.array([each.line for each in candidates])
         # Rows that are not items have no grouping, and the probabilities of all the groupings and habits come to 1.
         layouts = np.array([self._any_layout if each.by_grouping is None else each.by_grouping for each in candidates])
+        by_rule = np.array([each.by_rule for each in candidates])
         by_habit = conventions.groupings.take(lines, 0)[:, None] @ layouts
         likelihoods = np.einsum("ch,ch->c", by_habit[:, 0], conventions.habits.take(lines, 0))
-        likelihoods *= np.einsum("cr,cr->c", conventions.rules.take(lines, 0), [each.by_rule for each in candidates])
+        likelihoods *= np.einsum("cr,cr->c", conventions.rules.take(lines, 0), by_rule)
         for each, log in zip(candidates, np.log(likelihoods + 1e-300).tolist(), strict=True):
             each.gain = each.offset + log - self.weights.unexplained[each.line]
 

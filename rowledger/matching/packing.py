@@ -11,6 +11,8 @@ from rowledger.matching.groups import rows_of
 
 _MOST_NODES = 200
 _FEW = 60
+_SHORT_SEARCH = 4_000
+"""Choices to look at before the model is built, which costs as much."""
 
 
 class Choice(NamedTuple):
@@ -38,10 +40,8 @@ def best_packing(choices: Sequence[Choice], deadline: float) -> Packing:
     A line may take nothing, so one that cannot be explained costs only itself. Amounts stay out of the model:
     each choice was added up in integers, and the solver's tolerances cannot spoil a sum.
     """
-    order = sorted(range(len(choices)), key=lambda idx: -choices[idx].gain)
-    favourites = {choices[idx].line: idx for idx in reversed(order)}
-    taken = _disjoint(choices, list(favourites.values()))
-    if len(taken) == len(favourites):
+    order = sorted(range(len(choices)), key=lambda idx: -round(choices[idx].gain, 4))
+    if (taken := _branched(choices, order)) is not None:
         return Packing(taken, False)
     # The relaxation is nearly always whole, and far cheaper than a search.
     shares = _solve(choices, deadline, is_whole=False)
@@ -51,6 +51,34 @@ def best_packing(choices: Sequence[Choice], deadline: float) -> Packing:
         return Packing(_disjoint(choices, order), True)
     # A large model that stays fractional is full of accidental sums, and its exact optimum is worth nothing.
     return Packing(_disjoint(choices, sorted(order, key=lambda idx: -round(shares[idx], 4))), False)
+
+
+def _branched(choices: Sequence[Choice], order: Sequence[int]) -> list[int] | None:
+    """The optimum, if a few steps find it: give each line its favourite, and where two clash, take one or drop it."""
+    # Among many choices a clash is seldom settled so soon, and one step sees whether there is any.
+    best, found, work = -1.0, [], _SHORT_SEARCH if len(order) <= 2 * _FEW else 1
+    stack: list[tuple[list[int], Sequence[int]]] = [([], order)]
+    while stack:
+        if work <= 0:
+            return None
+        taken, left = stack.pop()
+        work -= len(left) + 10
+        favourites = list({choices[idx].line: idx for idx in reversed(left)}.values())
+        bound, used, contested = sum(choices[idx].gain for idx in taken), 0, 0
+        for idx in favourites:
+            _, mask, gain = choices[idx]
+            bound, used, contested = bound + gain, used | mask, contested | used & mask
+        if bound < best + 1e-4:
+            continue
+        if not contested:
+            best, found = bound, taken + favourites
+            continue
+        first = next(idx for idx in left if choices[idx].mask & contested and idx in favourites)
+        line, mask, _ = choices[first]
+        stack.append((taken, [idx for idx in left if idx != first]))
+        free = [idx for idx in left if not choices[idx].mask & mask and choices[idx].line != line]
+        stack.append(([*taken, first], free))
+    return found
 
 
 def _solve(choices: Sequence[Choice], deadline: float, *, is_whole: bool) -> list[float] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +44,7 @@ def likeliest_flags(
     if len(order) <= _FEW:
         bits = _bits(len(order))
         bits = bits.compress(np.abs(bits.dot(changes) - needed) <= window, 0)
-        flips = bits.take(_cheapest(bits.dot(costs), limit, most), 0)
+        flips: NDArray[np.integer[Any]] = bits.take(_cheapest(bits.dot(costs), limit, most), 0)
     else:
         left, right = _combinations(costs[0::2], limit, width), _combinations(costs[1::2], limit, width)
         left_idx, right_idx = _join(_sums(left, changes[0::2]), _sums(right, changes[1::2]), needed, window)
@@ -51,9 +52,9 @@ def likeliest_flags(
         if not len(best):
             return np.empty((0, len(values)), dtype=bool)
         flips = _unpacked(np.array([left[left_idx[best]], right[right_idx[best]]]).T).take(_ALTERNATE[: len(order)], 1)
-    chosen = np.zeros((len(flips), len(values)), dtype=bool)
-    chosen.T[order] = flips.T
-    return chosen ^ is_in
+    flipped = np.zeros((len(values), len(flips)), dtype=bool)
+    flipped[order] = flips.T
+    return flipped.T ^ is_in
 
 
 def likeliest_subsets(

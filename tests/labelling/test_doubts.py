@@ -150,7 +150,9 @@ def test_no_match_is_said_only_of_a_complete_search(count, reason):
 def test_the_model_is_solved_after_a_users_own_solve_with_other_threads():
     script = """
 import highspy
+from rowledger.matching import packing
 from rowledger.matching.packing import Choice, best_packing
+packing._SHORT_SEARCH = 0
 own = highspy.Highs()
 own.silent()
 own.setOptionValue("threads", 3)
@@ -162,6 +164,7 @@ print(*best_packing([Choice(0, 3, 3.0), Choice(1, 1, 2.0), Choice(2, 2, 2.0)], f
 
 
 def test_a_solver_that_meets_its_limit_of_nodes_says_so(monkeypatch):
+    monkeypatch.setattr(packing, "_SHORT_SEARCH", 0)
     assert best_packing(TRIANGLE, float("inf")) == ([2], False)
     solve = pulp.HiGHS.findSolutionValues
 

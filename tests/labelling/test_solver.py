@@ -1,5 +1,6 @@
 import random
 from itertools import combinations, product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -50,8 +51,9 @@ def test_any_answer_verifies_and_uses_no_row_twice(amounts, rng):
     assert all({link.key for link in each.links} <= set(each.answer) for each in results)
 
 
+@pytest.mark.parametrize("short_search", [0, 10**6])
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 63), st.integers(1, 50)), min_size=1, max_size=9))
-def test_the_model_finds_the_best_packing(drawn):
+def test_the_model_and_branching_each_find_the_best_packing(short_search, drawn):
     choices = [Choice(*each) for each in drawn]
 
     def gain(chosen):
@@ -59,7 +61,8 @@ def test_the_model_finds_the_best_packing(drawn):
         return sum(each.gain for each in chosen) if is_free else -1
 
     best = max(gain(chosen) for size in range(5) for chosen in combinations(choices, size))
-    assert gain([choices[idx] for idx in best_packing(choices, deadline=float("inf")).taken]) == best
+    with patch("rowledger.matching.packing._SHORT_SEARCH", short_search):
+        assert gain([choices[idx] for idx in best_packing(choices, deadline=float("inf")).taken]) == best
 
 
 @given(st.lists(st.tuples(st.integers(-20, 50), st.floats(-3, 3)), min_size=1, max_size=9), st.integers(-20, 120))
