@@ -12,7 +12,7 @@ from rowledger.core.text import words
 from rowledger.documents import Document
 from rowledger.tables.hints import is_charge
 from rowledger.tables.rows import LINKABLE, Reading, Role, Row
-from rowledger.tax.conversion import Printed
+from rowledger.tax.conversion import Printed, keeping_tax
 from rowledger.tax.rules import read_tax_code
 from rowledger.vocabulary.booking import BANK_CHARGE, NOT_FOR_ITEMS, TAX_ACCOUNT
 
@@ -324,7 +324,7 @@ def _units(quantity: Decimal) -> Fraction:
 @lru_cache(maxsize=64)
 def _plain_factors(rate_pct: Decimal) -> set[Fraction]:
     """Those that leave an amount as it is, add its tax, or take it off."""
-    return {Fraction(1), 1 + Fraction(rate_pct) / 100, 1 / (1 + Fraction(rate_pct) / 100)}
+    return {Fraction(1), keeping_tax(1, rate_pct, is_included=False), keeping_tax(0, rate_pct, is_included=True)}
 
 
 def _is_acronym(word: str) -> bool:

@@ -6,7 +6,7 @@ fitted, and its lines are trusted only where every row is placed.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -16,7 +16,7 @@ from rowledger.matching.figures import Figures
 from rowledger.matching.groups import column_views, numbered
 from rowledger.matching.model import Parameters
 from rowledger.tables.rows import Role
-from rowledger.tax.conversion import Conversion, Printed, Ratio, Scaled
+from rowledger.tax.conversion import Conversion, Printed, Ratio, Scaled, keeping_tax
 from rowledger.tax.hidden_rates import blend, local_rates, mixes
 from rowledger.tax.rates import LOCAL_RATE_CURRENCIES, rates_in_force
 from rowledger.tax.rules import Basis, TaxCode
@@ -130,7 +130,7 @@ class Ratios:
         distinct = set(rates)
 
         def keeping(share: Fraction | int, is_included: bool) -> list[Ratio]:
-            ratios = {rate: _keeping(share, rate, is_included) for rate in distinct}
+            ratios = {rate: keeping_tax(share, rate, is_included=is_included).as_integer_ratio() for rate in distinct}
             return list(map(ratios.__getitem__, rates))
 
         if self._has_gross_column:
@@ -180,12 +180,8 @@ class Ratios:
 
     def _list_rates(self, code: TaxCode) -> Iterator[tuple[list[Decimal], float]]:
         """A rate for every row: its own where that is known, and otherwise one that the invoice or the code states."""
-        rows, invoice = self._figures.rows, self._figures.document.invoice
-        stated = list(self._reading.rates_pct)
-        if not stated:
-            coded = sorted({each.rate_pct for each in self._figures.codes if each.rate_pct})
-            stated = coded or list(rates_in_force(invoice))
-        for rate in stated if code.rate_pct is None else [code.rate_pct]:
+        rows = self._figures.rows
+        for rate in _stated_rates(self._figures) if code.rate_pct is None else [code.rate_pct]:
             yield [rate if row.rate_pct is None else row.rate_pct for row in rows], 1.0
         if code.rate_pct:
             yield [code.rate_pct] * len(rows), self._tuned.overruled_rate
@@ -256,11 +252,20 @@ class Ratios:
         return Scaled([each if row.gross is None else Printed(figures.minor(row.gross)) for row, each in pairs])
 
 
-@lru_cache(maxsize=256)
-def _keeping(share: Fraction | int, rate_pct: Decimal, is_included: bool) -> Ratio:
-    """The factor from a printed amount to its net amount and this share of its tax."""
-    tax = Fraction(rate_pct) / 100
-    return ((1 + tax * share) / (1 + tax * is_included)).as_integer_ratio()
+def plain_factors(figures: Figures) -> list[Fraction]:
+    """What may take any sum of rows to a line at one stated rate: nothing, or adding or removing the tax."""
+    rates, includes_tax = sorted(set(filter(None, _stated_rates(figures)))), figures.document.reading.includes_tax
+    added = [keeping_tax(1, rate, is_included=False) for rate in rates if not includes_tax]
+    return [_ONE, *added, *(keeping_tax(0, rate, is_included=True) for rate in rates if includes_tax is not False)]
+
+
+def _stated_rates(figures: Figures) -> Sequence[Decimal]:
+    """Those of the invoice, or else of the lines' codes, or else of the law."""
+    return (
+        figures.document.reading.rates_pct
+        or sorted({code.rate_pct for code in figures.codes if code.rate_pct})
+        or rates_in_force(figures.document.invoice)
+    )
 
 
 @lru_cache(maxsize=256)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from fractions import Fraction
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 from rowledger.tax.rules import PLACES, RULES, Basis, Level, Rounding, TaxRule, quotients
@@ -30,6 +31,13 @@ class Outcome(NamedTuple):
     rule_idx: int
     amount: int
     slip: int
+
+
+@lru_cache(maxsize=256)
+def keeping_tax(share: Fraction | int, rate_pct: Decimal, *, is_included: bool) -> Fraction:
+    """The factor from a printed amount to its net amount with this share of its tax: 1 for gross, 0 for net."""
+    tax = Fraction(rate_pct) / 100
+    return (1 + tax * share) / (1 + tax * is_included)
 
 
 class Scaled:

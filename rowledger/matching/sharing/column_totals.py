@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from rowledger.matching.figures import Figures
+from rowledger.matching.ratios import plain_factors
 from rowledger.tables.rows import Role
 
 _MOST_COLUMNS = 7
@@ -89,7 +90,7 @@ def _with_charges(
         return ColumnTotals()
     main, *others = sorted(cells, key=lambda name: -sum(map(abs, cells[name])))
     sets = [tuple(others[at] for at in each) for each in column_sets(range(len(others)))]
-    factors = [total / Fraction(bearing) * each for each in _tax_factors(figures)]
+    factors = [total / Fraction(bearing) * each for each in plain_factors(figures)]
     trials = math.log(len(sets) * len(accounts) * len(factors) * other_trials)
     found = []
     sums, ratios = (
@@ -112,14 +113,6 @@ def _with_charges(
 def _step(amounts: Sequence[Fraction]) -> int:
     """Round amounts meet more often by chance."""
     return math.gcd(*map(int, amounts)) if len(set(amounts)) > 1 else 10
-
-
-def _tax_factors(figures: Figures) -> list[Fraction]:
-    reading = figures.document.reading
-    rates = set(reading.rates_pct) or {code.rate_pct for code in figures.codes if code.rate_pct}
-    added = [1 + Fraction(rate) / 100 for rate in sorted(filter(None, rates))]
-    removed = [1 / each for each in added] if reading.includes_tax is not False else []
-    return [Fraction(1), *([] if reading.includes_tax else added), *removed]
 
 
 def _disjoint(found: Sequence[Booked]) -> Iterator[Booked]:
