@@ -17,6 +17,7 @@ from rowledger.tax.rules import read_tax_code
 from rowledger.vocabulary.booking import BANK_CHARGE, NOT_FOR_ITEMS, TAX_ACCOUNT
 
 _MOST_SUSPECTS = 12
+_MOST_CHARGES = 3
 _BOOKED_APART = LINKABLE - {Role.ITEM}
 
 
@@ -137,6 +138,19 @@ class Figures:
         if len(items) > 2 and "%" in items[-1].text and items[-1].unit_price is None and is_charge(items[-1].text):
             found.add(len(items) - 1)
         return tuple(sorted(found))
+
+    @cached_property
+    def possible_charges(self) -> list[tuple[int, ...]]:
+        """The sets to try as `charges` where a sum can bear them out, beginning with none. No row has two parts."""
+        count = self.item_count - (self.lost_row is not None)
+        whole = [at for at in range(count) if len(self.rows[at].parts) < 2]
+        sets = [
+            [at for at in whole if at in self.charges],
+            [at for at in whole if not self.rows[at].parts],
+            [at for at in whole if self._items[at] < 0],
+            [at for at in whole if at == count - 1],
+        ]
+        return list(dict.fromkeys([(), *(tuple(each) for each in sets if len(each) <= _MOST_CHARGES)]))
 
     @cached_property
     def has_few_prices(self) -> bool:

@@ -14,7 +14,6 @@ from rowledger.tables.rows import Role
 
 _MOST_COLUMNS = 7
 """Among more than this, columns are tried one at a time, and not in every set."""
-_MOST_CHARGES = 3
 _LEAST_EVIDENCE = 1.5
 
 
@@ -49,7 +48,7 @@ def column_totals(figures: Figures) -> ColumnTotals:
     items = figures.rows[: figures.item_count]
     if figures.is_exchanged or all(len(row.parts) < 2 for row in items) or len(accounts := _accounts(figures)) < 2:
         return ColumnTotals()
-    charges = _charges(figures)
+    charges = figures.possible_charges
     found = [_with_charges(figures, accounts, each, len(charges)) for each in charges]
     return max(found, key=lambda each: round(each.evidence, 6))
 
@@ -62,19 +61,6 @@ def _accounts(figures: Figures) -> dict[tuple[int, ...], int]:
             lines[line.account_item_name,].append(at)
             lines[line.account_item_name, line.tax_code].append(at)
     return {tuple(own): sum(figures.amounts[at] for at in own) for own in lines.values()}
-
-
-def _charges(figures: Figures) -> list[tuple[int, ...]]:
-    """Each set of rows that may be a surcharge or a discount on the whole, beginning with none."""
-    whole = [(at, row) for at, row in enumerate(figures.rows[: figures.item_count]) if at != figures.lost_row]
-    whole = [(at, row) for at, row in whole if len(row.parts) < 2]
-    sets = [
-        [at for at, _ in whole if at in figures.charges],
-        [at for at, row in whole if not row.parts],
-        [at for at, _ in whole if figures.printed[at].amount < 0],
-        [at for at, _ in whole[-1:] if at >= figures.item_count - 1 - (figures.lost_row is not None)],
-    ]
-    return list(dict.fromkeys([(), *(tuple(each) for each in sets if len(each) <= _MOST_CHARGES)]))
 
 
 def _with_charges(

@@ -52,9 +52,7 @@ def column_plans(verifier: Verifier, plain: Plan, sieve: Sieve) -> Iterator[Prop
     found = [_likeliest(verifier, sieve, names, cells, sieve.printed, is_all_cut=all(parts))]
     # A surcharge on the whole may be spread over the columns, and then none of them comes to a line by itself.
     totals, is_undecided = column_totals(verifier), all(piece.decided is None for piece in plain.pieces)
-    charges = totals.charges or [
-        at for at, row in enumerate(verifier.rows[: verifier.item_count]) if row.is_adjustment and not row.parts
-    ]
+    charges = totals.charges or [at for at in verifier.charges if not verifier.rows[at].parts]
     bears = ~np.isin(np.arange(len(parts)), charges)
     if charges and is_undecided and sieve.printed[bears].sum():
         factors = bears * sieve.printed.sum() / sieve.printed[bears].sum()
