@@ -14,7 +14,7 @@ import numpy as np
 from rowledger.core.text import resemblance
 from rowledger.matching.arithmetic import Fit, Quirk
 from rowledger.matching.conventions import OF_BASIS, Conventions
-from rowledger.matching.groups import Blocks, Layouts, RowSets, groupings, mask_of, numbered, rows_of
+from rowledger.matching.groups import Layouts, RowSets, blocks_of, mask_of, numbered, rows_of
 from rowledger.matching.memos import read_memos, referenced
 from rowledger.matching.order import order_evidence
 from rowledger.matching.prior import HABITS, Prior
@@ -106,8 +106,8 @@ class Pool:
         gaps, cited = booking_gaps(verifier), referenced(self.memos, self.item_count)
         self.weights = Weights(verifier, prior, self.takes_items, gaps, cited)
         likely = [self._likeliest(prior.account), self._likeliest(prior.department)]
-        self.groupings = groupings(items, likely, self._runs())
-        self.blocks = Blocks(self.groupings)
+        self.blocks = blocks_of(items, likely, self._runs())
+        self.groupings = self.blocks.groupings
         self._any_layout = np.ones((len(self.groupings), len(HABITS)))
         self.conventions = Conventions(verifier, prior, self.groupings, gaps)
         for line in self.lines:

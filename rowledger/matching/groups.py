@@ -19,6 +19,8 @@ _SPARSE = 10
 _BITS = bytes.maketrans(b"01", b"\0\1")
 _PARTS = (slice(None), slice(1), slice(1, 2), slice(2), slice(1, None), slice(-1), slice(-1, None), slice(-2, -1))
 
+_View = tuple[int, ...]
+
 
 class Grouping:
     """A partition of the items. A set of rows is an integer with one bit for each."""
@@ -61,6 +63,7 @@ class Blocks:
     """The blocks of all the groupings, each once, since most are in several. The first are the single rows."""
 
     def __init__(self, groupings: Sequence[Grouping]) -> None:
+        self.groupings = groupings
         self.rows: dict[int, list[int]] = {}
         for each in groupings:
             self.rows.update(zip(each.masks, each.blocks, strict=True))
@@ -115,9 +118,7 @@ def rows_of(mask: int) -> list[int]:
     return rows
 
 
-def groupings(
-    items: Sequence[Row], likely: Sequence[Sequence[Hashable]], runs: tuple[int, ...] | None
-) -> list[Grouping]:
+def blocks_of(items: Sequence[Row], likely: Sequence[Sequence[Hashable]], runs: _View | None) -> Blocks:
     """Single rows first; then equal values of each column, alone and crossed with the rate and each `likely` label."""
     views = column_views(items)
     if items[0].fields and items[0].fields[0][0] == PART:
@@ -125,11 +126,16 @@ def groupings(
         parts = [row.fields[:1] for row in items]
         views = [each for view in views if max(each := numbered(list(zip(view, parts, strict=True)))) + 1 < len(items)]
     crossings = dict.fromkeys([numbered([row.rate_pct for row in items]), *map(numbered, likely)])
-    found = {tuple(range(len(items))): False} | dict.fromkeys([runs, *views] if runs else views, False)
+    return _blocks(tuple(views), tuple(crossings), runs)
+
+
+@lru_cache(maxsize=64)
+def _blocks(views: tuple[_View, ...], crossings: tuple[_View, ...], runs: _View | None) -> Blocks:
+    found = {tuple(range(len(crossings[0]))): False} | dict.fromkeys([runs, *views] if runs else views, False)
     for view in views:
         for crossing in filter(any, crossings) if len(found) < _MOST_GROUPINGS else ():
             found.setdefault(numbered(list(zip(view, crossing, strict=True))), any(view))
-    return [_grouping(*pair) for pair in list(found.items())[:_MOST_GROUPINGS]]
+    return Blocks([_grouping(*pair) for pair in list(found.items())[:_MOST_GROUPINGS]])
 
 
 _grouping = lru_cache(maxsize=512)(Grouping)

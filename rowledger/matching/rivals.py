@@ -1,6 +1,7 @@
 """Other answers that add up just as exactly: two lines that trade rows, or a chain of lines that shift."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -57,7 +58,7 @@ class Rivals:
         habits = np.array([(pool.habit_shares(each) + pool.conventions.habits[each.line]) / 2 for each in answer])
         weights = np.einsum("hrj,jh->rj", pool.weights.linear, habits)
         is_open = [not each.rows and pool.pinned(each.line) is None for each in answer]
-        unbooked = pool.weights.unbooked
+        unbooked, self._has_open = pool.weights.unbooked, any(is_open)
         free = unbooked + 0.5 * weights[:, is_open].sum(1)
         self.log_weights: Floats = np.log(np.column_stack((weights, free)))
         """For each item and line; the last column is for staying out of every explained line."""
@@ -92,7 +93,7 @@ class Rivals:
             old = self._answer[new.line]
             gain, before, after = gain + new.gain - old.gain, before | old.mask, after | new.mask
             is_moved = is_moved or new.rows[:1] != old.rows[:1]
-        bonus = self._bonus(before & ~after) - self._bonus(after & ~before) if before != after else 0
+        bonus = self._bonus(before & ~after) - self._bonus(after & ~before) if self._has_open and before != after else 0
         by_order = 0.0
         if is_moved and len(key) >= self._from_order and gain + max(bonus, 0) > -2 * CUTOFF:
             changed = list(self._answer)
@@ -146,7 +147,7 @@ class Rivals:
                 continue
             rows = held[one] + held[other]
             values = [conversion.ticks[row] for row in held[one]] + [-conversion.ticks[row] for row in held[other]]
-            row_costs = np.concatenate((costs[spans[one], other], costs[spans[other], one]))
+            row_costs = costs[spans[one], other].tolist() + costs[spans[other], one].tolist()
             window = 2 * TICKS if any(map(conversion.play.__getitem__, rows)) else 0
             for moved in _trades(values, row_costs, len(held[one]), window):
                 yield one, other, mask_of([rows[idx] for idx in moved])
@@ -222,22 +223,33 @@ def _part_sums(ticks: list[int]) -> tuple[set[int], set[int]]:
     return exact, {each + step for each in exact for step in range(-3, 4)}
 
 
-def _trades(values: list[int], costs: Floats, split: int, window: int) -> Iterator[list[int]]:
+def _trades(values: list[int], costs: list[float], split: int, window: int) -> Iterator[list[int]]:
     """Sets of positions whose values cancel and that hold no smaller such set. The second side starts at `split`."""
     if len(values) == 2:
         if abs(sum(values)) <= window:
             yield [0, 1]
         return
-    signed = np.array(values)
-    pair_costs = np.where(
-        np.abs(signed[:split, None] + signed[split:]) <= window, costs[:split, None] + costs[split:], 99
+    gains = sum(cost for cost in costs if cost < 0)
+    near = [idx for idx, cost in enumerate(costs) if cost <= CUTOFF - gains]
+    ones, others = [idx for idx in near if idx < split], [idx for idx in near if idx >= split]
+    by_value = sorted(others, key=values.__getitem__)
+    ascending, masks = [values[idx] for idx in by_value], []
+    for one in ones:
+        equal = by_value[bisect_left(ascending, -values[one] - window) : bisect_right(ascending, window - values[one])]
+        for other in sorted(equal):
+            if costs[one] + costs[other] < CUTOFF:
+                masks.append(1 << one | 1 << other)
+                yield [one, other]
+    # Without credits a trade has a row of each side, and beyond those pairs it has a third.
+    if all(values[idx] > window for idx in ones) and all(values[idx] < -window for idx in others):
+        if not ones or not others or len(near) < 3:
+            return
+        first, second = (min(side, key=costs.__getitem__) for side in (ones, others))
+        if costs[first] + costs[second] + min(costs[idx] for idx in near if idx not in (first, second)) > CUTOFF:
+            return
+    larger = likeliest_subsets(
+        np.array(values), -np.array(costs), 0, window, most=100, cutoff=CUTOFF - gains, width=256
     )
-    ones, others = np.nonzero(pair_costs < CUTOFF)
-    found = [[one, split + other] for one, other in zip(ones.tolist(), others.tolist(), strict=True)]
-    yield from found
-    masks = [mask_of(each) for each in found]
-    cutoff = CUTOFF - float(costs[costs < 0].sum())
-    larger = likeliest_subsets(signed, -costs, 0, window, most=100, cutoff=cutoff, width=256)
     kept = 0
     for choice in sorted(larger, key=len):
         mask = mask_of(choice)
