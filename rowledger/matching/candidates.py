@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 from itertools import chain, product
 from operator import attrgetter
@@ -88,7 +87,7 @@ class Pool:
         self._candidates: list[list[Candidate]] = [[] for _ in self.lines]
         self._unweighed: list[Candidate] = []
         items = verifier.rows[: self.item_count]
-        self._by_size = np.array(sorted(range(len(items)), key=lambda row: -abs(items[row].amount or Decimal(0))))
+        self._by_size = np.array(sorted(range(len(items)), key=verifier.sizes.__getitem__, reverse=True))
         self._size_ranks = self._by_size.argsort()
         self._names_no_items = verifier.names_no_items
         self._line_kinds = numbered(

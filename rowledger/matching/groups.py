@@ -129,7 +129,7 @@ def blocks_of(items: Sequence[Row], likely: Sequence[Sequence[Hashable]], runs: 
     return _blocks(tuple(views), tuple(crossings), runs)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _blocks(views: tuple[_View, ...], crossings: tuple[_View, ...], runs: _View | None) -> Blocks:
     found = {tuple(range(len(crossings[0]))): False} | dict.fromkeys([runs, *views] if runs else views, False)
     for view in views:
