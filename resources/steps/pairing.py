@@ -1,11 +1,13 @@
 """Records to each tenant's invoices and the journal lines booked from them."""
 
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, islice
 from math import ceil
+from typing import IO
 
 from pydantic_core import to_json
 
@@ -58,10 +60,8 @@ def pair_tenants(run: Run, executor: Executor) -> int:
         owners=list(aliases),
         aliases=[fingerprint(sorted(each.items())) for each in aliases.values()],
     )
-    todo = database.rows("steps/records_to_pair")
 
-    def tasks() -> Iterator[_Task]:
-        records = _records(database)
+    def tasks(todo: list[Row], records: Iterator[Row]) -> Iterator[_Task]:
         for tenant_id, key, record_count, invoice_count, is_self_contained in todo:
             # Records that all carry their document's id can be split by it; a voucher without one may fit any invoice.
             count = max(1, ceil(invoice_count / run.settings.labelling.batch_size)) if is_self_contained else 1
@@ -75,8 +75,11 @@ def pair_tenants(run: Run, executor: Executor) -> int:
             yield task(held, key)
             run.progress.advance(1)
 
-    run.progress.start("Pairing vouchers", len(todo))
-    database.insert_all(executor.map(_pair, tasks()))
+    with tempfile.TemporaryFile(dir=run.store.scratch_dir) as spool:
+        # In one transaction, since a checkpoint may give the records other row ids.
+        todo = database.atomically(partial(_set_aside, database, spool))
+        run.progress.start("Pairing vouchers", len(todo))
+        database.insert_all(executor.map(_pair, tasks(todo, _records(database, spool))))
     database.execute("DROP TABLE records_to_pair")
     return len(todo)
 
@@ -93,11 +96,25 @@ def _published(run: Run) -> list[str]:
         return [tenant_id for (tenant_id,) in release.rows("review/tenants")]
 
 
-def _records(database: Database) -> Iterator[Row]:
-    """Their contents are fetched a part at a time, as DuckDB would sort them all in memory."""
-    for part in in_parts(paged(database, "records_to_pair"), _RECORDS_AT_ONCE):
-        packed = dict(database.rows("steps/packed_records", keys=to_json([each[2] for each in part]).decode()))
-        yield from ((place, kind, packed[own], key) for place, kind, own, key in part)
+def _set_aside(database: Database, spool: IO[bytes]) -> list[Row]:
+    """List the tenants to pair, and copy their records to a file, from which they can be read in any order.
+
+    DuckDB would sort them all in memory, or go through them all for each part that is fetched.
+    """
+    todo = database.rows("steps/records_to_pair")
+    spool.seek(0)
+    for part in in_parts(paged(database, "records_as_stored", "row_id"), _RECORDS_AT_ONCE):
+        ids = [row_id for (row_id,) in part]
+        found = database.rows("steps/packed_records", first=ids[0], last=ids[-1], row_ids=to_json(ids).decode())
+        spool.writelines(packed.encode() for _, (packed,) in zip(ids, found, strict=True))
+    database.execute("DROP TABLE records_as_stored")
+    return todo
+
+
+def _records(database: Database, spool: IO[bytes]) -> Iterator[Row]:
+    for place, kind, start, byte_count, key in paged(database, "records_to_pair"):
+        spool.seek(start)
+        yield place, kind, spool.read(byte_count).decode(), key
 
 
 def _pair(task: _Task) -> Inserts:
