@@ -71,7 +71,7 @@ def read_files(run: Run, executor: Executor) -> int:
     keys = {file.name: fingerprint(file.sha256, salts.get(PurePosixPath(file.name).parent, salt)) for file in files}
     done = dict(run.database.rows("steps/read_files"))
     todo = [file for file in files if done.get(file.name) != keys[file.name]]
-    divided = _divided(run, todo, salt)
+    divided = _divided(run, todo, salt, options)
     run.database.change(
         "steps/forget_files",
         source_files=[name for name, key in done.items() if keys.get(name) != key],
@@ -120,13 +120,13 @@ def read_files(run: Run, executor: Executor) -> int:
     return len(todo)
 
 
-def _divided(run: Run, files: list[SourceFile], salt: str) -> dict[str, _Divided]:
+def _divided(run: Run, files: list[SourceFile], salt: str, options: ReadOptions) -> dict[str, _Divided]:
     """The files that several workers can share, and of which a night reads only the end if they have grown."""
     stored, found = set(run.database.rows("SELECT source_file, key FROM work.read_stretches")), {}
     for file in files:
         if file.sha256 and file.byte_count > STRETCH_BYTES:
             with run.folder.open(file.path) as stream:
-                own = [(fingerprint(salt, each), each) for each in divide(file.name, stream, STRETCH_BYTES)]
+                own = [(fingerprint(salt, each), each) for each in divide(file.name, stream, STRETCH_BYTES, options)]
             kept = next((at for at, (key, _) in enumerate(own) if (file.name, key) not in stored), len(own))
             if own:
                 found[file.name] = _Divided(file, own[kept - 1][1].next_line if kept else 1, own[kept:])

@@ -45,9 +45,12 @@ def distinct_lines(lines: Iterable[Line], rejected: list[RejectedInput]) -> list
     """One line for each `journal_idx`, in that order, from the lines of one document or voucher."""
     kept = []
     for index, copies in sorted(grouped(lines, lambda line: line.journal_idx).items()):
+        if len(copies) == 1:
+            kept += copies
+            continue
         copies.sort(key=position)
         owner = quoted(copies[0].document_id or copies[0].voucher_id)
-        if len(copies) == 1 or len({(line.account_item_name, line.section_name, line.amount) for line in copies}) == 1:
+        if len({(line.account_item_name, line.section_name, line.amount) for line in copies}) == 1:
             kept.append(copies[0])
             rejected += _repeats(copies, f"duplicate journal_idx {index} of {owner}")
         else:

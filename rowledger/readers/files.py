@@ -123,11 +123,9 @@ def _read_sheets(name: str, sheets: list[Sheet], options: ReadOptions, codes: Co
     shown = [sheet for sheet in sheets if not sheet.is_hidden]
     others = []
     for sheet in shown:
-        lacking = flat.lacking(sheet, options)
-        # Journal lines may have an id, a description and an amount too, but they have an account.
-        if (lacking or _has_account(sheet, options)) and (found := recognise(sheet, options)):
+        if found := journal_format(sheet, options):
             yield from _read_journal(name, sheet, found, options, codes)
-        elif not lacking:
+        elif not (lacking := flat.lacking(sheet, options)):
             yield from flat.read_invoice_rows(name, sheet, options)
         elif len(options.invoice_columns) > 3 and lacking == 1:
             yield from flat.read_invoice_rows(name, sheet, options)  # To say what it lacks.
@@ -145,6 +143,11 @@ def _read_sheets(name: str, sheets: list[Sheet], options: ReadOptions, codes: Co
             raise
         # It is no invoice, so it is taken for the journal that the settings describe, to say what it lacks.
         yield from _read_journal(name, others[0], named, options, codes)
+
+
+def journal_format(sheet: Sheet, options: ReadOptions) -> str | None:
+    """Journal lines may have an id, a description and an amount as an invoice's rows do, but they have an account."""
+    return recognise(sheet, options) if _has_account(sheet, options) or flat.lacking(sheet, options) else None
 
 
 def _has_account(sheet: Sheet, options: ReadOptions) -> bool:

@@ -66,9 +66,13 @@ def csv_sheet(stream: BinaryIO, encoding: str | None) -> Sheet:
 
     def rows() -> Iterator[SheetRow]:
         with opened_text(stream, encoding) as text:
-            yield from _split(_lines(text), delimiter)
+            yield from csv_rows(text, delimiter)
 
     return Sheet(rows, delimiter)
+
+
+def csv_rows(text: io.TextIOWrapper, delimiter: str, first_line: int = 1) -> Iterator[SheetRow]:
+    return _split(_lines(text), delimiter, first_line)
 
 
 def _lines(text: io.TextIOWrapper) -> Iterator[str]:
@@ -84,7 +88,7 @@ def _regularity(lines: list[str], delimiter: str) -> int:
     return max(((width - 1) * count for width, count in widths.items()), default=0)
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
+def _split(lines: Iterable[str], delimiter: str, first_line: int = 1) -> Iterator[SheetRow]:
     """Split lines into rows. A quote that never closes costs its own line, not the rest of the file.
 
     A last line with no line break, that is narrower than the one before and like no other, was cut off.
@@ -98,7 +102,7 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[SheetRow]:
             taken.append(line)
             yield line
 
-    line_number, widths, above = 1, set(), 0
+    line_number, widths, above = first_line, set(), 0
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True):

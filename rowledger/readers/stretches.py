@@ -1,21 +1,29 @@
-"""A large JSON Lines file as stretches of whole lines, which can be read apart and give the same records."""
+"""A large JSON Lines file or journals.csv as stretches of whole lines, which give the same records read apart."""
 
+import codecs
 import hashlib
 import io
 import json
 from collections.abc import Iterator
+from itertools import count
 from typing import BinaryIO, NamedTuple
 
 from rowledger.core import limits
 from rowledger.core.dates import date_order
 from rowledger.core.errors import InputError
-from rowledger.core.records import Invoice, RejectedInput
+from rowledger.core.records import Invoice
 from rowledger.core.text import composed
 from rowledger.read_options import ReadOptions
-from rowledger.readers.files import kind_of
+from rowledger.readers.decoding import encoding_of
+from rowledger.readers.files import Input, journal_format, kind_of
 from rowledger.readers.invoices.extractors import extracted_invoices
 from rowledger.readers.invoices.native import invoices_in, issue_dates
+from rowledger.readers.journals.parted import Dialect, dialect_of, read_part
+from rowledger.readers.sheets import csv_sheet
 from rowledger.tax.rates import with_own_rates
+
+_LINE_BY_LINE = {"utf-8", "utf-8-sig", "cp932", "shift_jis", "euc_jis_2004", "euc_jp", "cp1252"}
+"""Encodings in which a line ends with ASCII's bytes, and can be decoded alone."""
 
 
 class Stretch(NamedTuple):
@@ -27,32 +35,75 @@ class Stretch(NamedTuple):
     next_line: int
     sha256: str
     date_order: str | None = None
-    """As the whole file shows it."""
+    dialect: Dialect | None = None
+    """As the whole file shows them: the first of invoices, and the second of a journal."""
 
 
-def divide(name: str, stream: BinaryIO, size: int) -> list[Stretch]:
+def divide(name: str, stream: BinaryIO, size: int, options: ReadOptions) -> list[Stretch]:
     """Stretches of about `size` bytes. There are none for a file that has to be read in one go."""
     try:
         kind = kind_of(name, stream)
+        return (
+            _of_invoices(stream, size) if kind == "jsonl" else _of_lines(stream, size, options) if kind == "csv" else []
+        )
     except InputError:
         return []
+
+
+def _of_invoices(stream: BinaryIO, size: int) -> list[Stretch]:
     stream.seek(0)
-    if kind != "jsonl" or not json.detect_encoding(stream.read(4)).startswith("utf-8"):
+    if not json.detect_encoding(stream.read(4)).startswith("utf-8"):
         return []
-    stream.seek(0)
-    stretches, days, offset, line = [], set[str](), 0, 1
-    while data := stream.read(size) + stream.readline(limits.MAX_DOCUMENT_BYTES):
-        if len(data) >= limits.MAX_DOCUMENT_BYTES:
-            return []
+    stretches, days = [], set[str]()
+    for stretch, data in _cut(stream, size, count(1)):
+        stretches.append(stretch)
         days.update(issue_dates(data.decode(errors="replace")))
-        next_line = line + len(data.splitlines())
-        stretches.append(Stretch(offset, len(data), line, next_line, hashlib.sha256(data).hexdigest()))
-        offset, line = offset + len(data), next_line
     order = date_order(days)
     return [each._replace(date_order=order) for each in stretches]
 
 
-def read_stretch(name: str, stretch: Stretch, data: bytes, options: ReadOptions) -> Iterator[Invoice | RejectedInput]:
+def _of_lines(stream: BinaryIO, size: int, options: ReadOptions) -> list[Stretch]:
+    """Other journals have vouchers that span rows. Whether a last row is cut off depends on all those above it."""
+    stream.seek(-1, io.SEEK_END)
+    is_ended = stream.read(1) in (b"\n", b"\r")
+    stream.seek(0)
+    if not is_ended or b"journal_idx" not in stream.read(4096):
+        return []
+    encoding = options.encoding or encoding_of(stream)
+    sheet = csv_sheet(stream, encoding)
+    if codecs.lookup(encoding).name not in _LINE_BY_LINE or journal_format(sheet, options) != "native":
+        return []
+    dialect = dialect_of(sheet, encoding, options)
+    return [each._replace(dialect=dialect) for each, _ in _cut(stream, size, (row.line_number for row in sheet))]
+
+
+def _cut(stream: BinaryIO, size: int, starts: Iterator[int]) -> Iterator[tuple[Stretch, bytearray]]:
+    """Each stretch ends before one of the lines that `starts` gives in order, which may move the stream."""
+    offset, line, start = 0, 1, 0
+    while True:
+        stream.seek(offset)
+        data = bytearray(stream.read(size) + stream.readline(limits.MAX_DOCUMENT_BYTES))
+        next_line = line + len(data.splitlines())
+        while len(data) < limits.MAX_DOCUMENT_BYTES:
+            if start < next_line:
+                start = next((each for each in starts if each >= next_line), 0)
+            stream.seek(offset + len(data))
+            if start == next_line or not (more := stream.readline(limits.MAX_DOCUMENT_BYTES)):
+                break
+            data += more
+            next_line += len(more.splitlines())
+        else:
+            raise InputError("a line is too long")
+        if not data:
+            return
+        yield Stretch(offset, len(data), line, next_line, hashlib.sha256(data).hexdigest()), data
+        offset, line = offset + len(data), next_line
+
+
+def read_stretch(name: str, stretch: Stretch, data: bytes, options: ReadOptions) -> Iterator[Input]:
+    if stretch.dialect:
+        yield from read_part(composed(name), stretch.dialect, stretch.first_line, data, options)
+        return
     lines = enumerate(io.StringIO(data.decode(errors="surrogateescape"), newline=""), stretch.first_line)
     for record in invoices_in(composed(name), lines, options, extracted_invoices, lambda: stretch.date_order):
         yield with_own_rates(record, options.tax_rates) if isinstance(record, Invoice) else record

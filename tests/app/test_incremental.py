@@ -195,6 +195,23 @@ def test_a_large_file_is_read_again_only_from_where_it_changed(
         assert query(store, f"FROM {view} ORDER BY ALL") == query(tmp_path / "whole", f"FROM {view} ORDER BY ALL")
 
 
+def test_a_journal_that_grows_is_read_again_only_at_its_end(folder, store, tmp_path, monkeypatch):
+    file = write(folder, books(count=4)) / "journals.csv"
+    lines = file.read_bytes().splitlines(keepends=True)
+    file.write_bytes(b"".join(lines[:-2]))
+    read, original = [], reading.read_stretch
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "STRETCH_BYTES", 1)
+        label(folder, store)
+        file.write_bytes(b"".join(lines))
+        patch.setattr(reading, "read_stretch", lambda *given: read.append(given[1].first_line) or original(*given))
+        label(folder, store)
+    assert read == [len(lines) - 1, len(lines)]
+    label(folder, tmp_path / "whole")
+    for view in ("rejected_inputs", "journal_lines"):
+        assert query(store, f"FROM {view} ORDER BY ALL") == query(tmp_path / "whole", f"FROM {view} ORDER BY ALL")
+
+
 def test_a_store_inside_the_input_folder_is_no_input(folder):
     label(folder, folder / "store")
     label(folder, folder / "store")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from rowledger.core.dates import as_japanese, date_order, parse_date
 from rowledger.core.errors import InputError
@@ -49,12 +50,16 @@ class Layout:
 
     def positions(self, cells: list[str]) -> dict[str, int]:
         headings = [fold(cell) for cell in cells]
-        found = {}
-        for key, names in {**self.required, **self.optional}.items():
-            present = [fold(name) for name in names.split("|") if fold(name) and fold(name) in headings]
-            if present:
-                found[key] = headings.index(present[0])
+        found: dict[str, int] = {}
+        for key, name in self._names:
+            if name in headings:
+                found.setdefault(key, headings.index(name))
         return found
+
+    @cached_property
+    def _names(self) -> list[tuple[str, str]]:
+        named = {**self.required, **self.optional}.items()
+        return [(key, fold(name)) for key, names in named for name in names.split("|") if fold(name)]
 
     def header(self, sheet: Sheet) -> SheetRow | None:
         """The row near the top that has most of these headings."""
@@ -73,6 +78,13 @@ class MissingColumnError(InputError):
     """It lacks as many of the format's columns as it has, and so is hardly a journal at all."""
 
 
+class Spelling(NamedTuple):
+    """As far as any row of a file shows it."""
+
+    decimal_mark: str | None
+    date_order: str | None
+
+
 class Columns:
     """The rows under a header, as cells by key. A column that the file lacks reads as empty."""
 
@@ -84,7 +96,7 @@ class Columns:
         self._start = header.line_number if header else 0
         widths = [len(row.cells) for row in sheet.head if row.line_number > self._start and row.cells]
         # Some programs end every row with a delimiter, and not the header.
-        self._width = max(len(header.cells), min(widths, default=0)) if header else None
+        self.width = max(len(header.cells), min(widths, default=0)) if header else None
 
     @classmethod
     def under_header(cls, sheet: Sheet, layout: Layout, options: ReadOptions) -> "Columns":
@@ -113,7 +125,7 @@ class Columns:
             if not unicodedata.is_normalized("NFC", "".join(cells)):
                 cells = [unicodedata.normalize("NFC", cell) for cell in cells]
             count = len(cells)
-            if headings and self._width and (count > self._width or "".join(cells[len(headings) :]).strip()):
+            if headings and self.width and (count > self.width or "".join(cells[len(headings) :]).strip()):
                 fault = f"{count} cells under {len(headings)} headings; is a {self.sheet.delimiter!r} not quoted?"
             found = {key: cells[at].strip() for key, at in positions.items() if at < count}
             for key in codes:
@@ -134,7 +146,7 @@ class Columns:
                 if int(value.as_tuple().exponent) <= (0 if self.layout.is_japanese else -2):
                     return value
             raise InputError(f"{quoted(text)} is in exponent form, which may have lost digits; save amounts in full")
-        mark = self.options.decimal_mark or self._spelling[0]
+        mark = self.options.decimal_mark or self.spelling.decimal_mark
         if (
             mark is None
             and not self.sheet.has_decimal_points
@@ -149,15 +161,14 @@ class Columns:
         if not text:
             return None
         if self.layout.is_japanese and (full := as_japanese(text)) != text:
-            text = full if (self.options.date_order or self._spelling[1]) == "ymd" else text
+            text = full if (self.options.date_order or self.spelling.date_order) == "ymd" else text
         try:
             return parse_date(text, self.options.date_order)
         except InputError:
-            return parse_date(text, self._spelling[1])
+            return parse_date(text, self.spelling.date_order)
 
     @cached_property
-    def _spelling(self) -> tuple[str | None, str | None]:
-        """The decimal mark and the order of dates, as far as any row shows them."""
+    def spelling(self) -> Spelling:
         marks: Counter[str] = Counter()
         dates, telling = set(), {"booked_on", "due_on", *self.layout.amounts}
         for _, cells, fault in self._rows({key: at for key, at in self.positions.items() if key in telling}):
@@ -171,7 +182,7 @@ class Columns:
         del marks[""]
         is_year_first = self.layout.is_japanese and all(as_japanese(text) != text for text in dates if _is_short(text))
         order = "ymd" if is_year_first else date_order(dates)
-        return max(sorted(marks), key=marks.__getitem__, default=None), order
+        return Spelling(max(sorted(marks), key=marks.__getitem__, default=None), order)
 
 
 def moment(text: str) -> datetime | None:
