@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +17,15 @@ _MOST_CUTOFF = 60
 _AT_ONCE = 8
 _FEW = 10
 """The subsets of so few choices are listed faster than they are halved."""
-_RANKS = np.arange(1, (1 << _AT_ONCE) + 1)
-_POWERS = 1 << np.arange(_HALF)
+_COMBINED = 1 << _AT_ONCE
+_RANKS = np.arange(1, _COMBINED + 1)
+_POWERS = 1 << np.arange(2 * _HALF) // 2
 _ALTERNATE = np.arange(2 * _HALF) // 2 + np.arange(2 * _HALF) % 2 * 64
 """Where each choice is among the bits of a left and a right combination."""
-_PLACE_BITS = 24
+_NO_BIT = 63
+"""It is never set, and stands for the choices that cost too much."""
+_TABLE_STARTS = np.arange(8)[:, None] * 2 * _COMBINED
+_PLACE_BITS = 20
 _PLACES = (1 << _PLACE_BITS) - 1
 _COST_STEPS = 1024
 _MOST_PAIRS = 10_000
@@ -42,19 +45,24 @@ def likeliest_flags(
     changes, needed = np.where(is_in, -values, values), target - int(values.dot(is_in))
     changes, costs = changes[order], costs[order]
     if len(order) <= _FEW:
-        bits = _bits(len(order))
-        bits = bits.compress(np.abs(bits.dot(changes) - needed) <= window, 0)
-        flips: NDArray[np.integer[Any]] = bits.take(_cheapest(bits.dot(costs), limit, most), 0)
+        near = (np.abs(subset_sums(changes) - needed) <= window).nonzero()[0]
+        words = near[_cheapest(_bits(len(order)).take(near, 0).dot(costs), limit, most), None]
+        bits = np.arange(len(order))
     else:
-        left, right = _combinations(costs[0::2], limit, width), _combinations(costs[1::2], limit, width)
-        left_idx, right_idx = _join(_sums(left, changes[0::2]), _sums(right, changes[1::2]), needed, window)
-        best = _cheapest((left[left_idx] >> _HALF) + (right[right_idx] >> _HALF), limit, most)
-        if not len(best):
-            return np.empty((0, len(values)), dtype=bool)
-        flips = _unpacked(np.array([left[left_idx[best]], right[right_idx[best]]]).T).take(_ALTERNATE[: len(order)], 1)
-    flipped = np.zeros((len(values), len(flips)), dtype=bool)
-    flipped[order] = flips.T
-    return flipped.T ^ is_in
+        words = _met(costs, changes, needed, window, limit, width, most)
+        bits = _ALTERNATE[: len(order)]
+    if not len(words):
+        return np.empty((0, len(values)), dtype=bool)
+    places = np.full(len(values), _NO_BIT)
+    places[order] = bits
+    return np.asarray(np.unpackbits(_bytes(words), 1, None, "little").view(bool).take(places, 1) ^ is_in)
+
+
+def subset_sums(values: Ints) -> Ints:
+    """The sum of every subset, at the number that has a bit for each of its values."""
+    if (count := len(values)) <= _AT_ONCE:
+        return np.asarray(_bits(count).dot(values))
+    return np.asarray((subset_sums(values[count // 2 :])[:, None] + subset_sums(values[: count // 2])).ravel())
 
 
 def likeliest_subsets(
@@ -75,11 +83,12 @@ def tilted(values: Ints, log_odds: Floats, target: int) -> Floats:
 
     Subsets with the same sum keep their order, and the search starts much nearer to them.
     """
-    sizes = values / max(abs(target), 1)
-    halves, squares, leanings = sizes / 2, sizes * sizes / 4, log_odds / 2
-    goal, most = (target > 0) - (target < 0) - float(halves.sum()), float(squares.sum())
+    halves, leanings = values / (2.0 * max(abs(target), 1)), log_odds * 0.5
+    squares = halves * halves
+    goal, most = (target > 0) - (target < 0) - float(np.add.reduce(halves)), float(halves.dot(halves))
     # A step may move no plausible choice by more than two log units.
-    limit = 1 / max(float(squares.max(initial=0, where=squares <= 0.5625)) ** 0.5, 0.025)
+    plausible = squares[squares <= 0.5625]
+    limit = 1 / max(float(plausible[plausible.argmax()]) ** 0.5 if len(plausible) else 0, 0.025)
     for _ in range(12):
         # Each value's probability is (1 + sign) / 2.
         signs = np.tanh(leanings)
@@ -87,42 +96,65 @@ def tilted(values: Ints, log_odds: Floats, target: int) -> Floats:
         if miss * miss <= variance / 4 or abs(miss) < 1e-3:
             break
         leanings += min(max(miss / (variance + 1e-9), -limit), limit) * halves
-    return 2 * leanings
+    return leanings + leanings
 
 
-def _combinations(costs: Ints, limit: int, width: int) -> Ints:
-    """The cheapest combinations of flips, in ascending order; `costs` ascend."""
-    singles, beyond = costs << _HALF | _POWERS[: len(costs)], limit + 1 << _HALF
-    found = _all_combinations(singles[:_AT_ONCE], beyond)
-    for start in range(_AT_ONCE, len(costs), _AT_ONCE):
+def _met(costs: Ints, changes: Ints, needed: int, window: int, limit: int, width: int, most: int) -> Ints:
+    """The cheapest pairs of a left and a right combination whose changes come within the window; `costs` ascend."""
+    beyond = limit + 1 << _HALF
+    tables, sums = _tables(costs << _HALF | _POWERS[: len(costs)], changes, beyond)
+    left, right = _combinations(tables[:, 0], beyond, width), _combinations(tables[:, 1], beyond, width)
+    # What a combination changes is looked up byte by byte.
+    both = np.concatenate((left, right))
+    at = np.add(_bytes(both[:, None]).T[: len(sums)], _TABLE_STARTS[: len(sums)], order="C")
+    at[:, len(left) :] += _COMBINED
+    changed = np.add.reduce(sums.take(at))
+    lefts, rights = _join(changed[: len(left)], changed[len(left) :], needed, window)
+    if not len(lefts):
+        return lefts
+    keys = ((left >> _HALF)[lefts] + (right >> _HALF)[rights] << _PLACE_BITS | lefts) << _PLACE_BITS | rights
+    keys.sort()
+    keys = keys[: min(most, keys.searchsorted(limit + 1 << 2 * _PLACE_BITS))]
+    return np.array([left[keys >> _PLACE_BITS & _PLACES], right[keys & _PLACES]]).T
+
+
+def _tables(singles: Ints, changes: Ints, beyond: int) -> Ints:
+    """The combinations within each byte, then what they change, by byte and half. The halves take choices in turn."""
+    count = len(singles)
+    dealt = np.zeros((2, count + -count % (2 * _AT_ONCE)), dtype=np.int64)
+    # The choices that fill up the last byte cost too much and change nothing.
+    dealt[0, :count], dealt[0, count:], dealt[1, :count] = singles, beyond, changes
+    low, high = (_bits(4) @ dealt.reshape(-1, 4, 2)).reshape(-1, 2, 16, 2).transpose(1, 0, 3, 2)
+    return np.asarray(np.add(high[..., None], low[..., None, :], order="C").reshape(2, -1, 2, _COMBINED))
+
+
+def _combinations(tables: Ints, beyond: int, width: int) -> Ints:
+    """The cheapest combinations of flips, in ascending order, given those within each byte of choices."""
+    found = tables[0]
+    found.sort()
+    found = found[: found.searchsorted(beyond)]
+    for more in tables[1:]:
         if len(found) >= width:
-            beyond = int(found[width - 1]) + 1
-        if singles[start] >= beyond:
+            beyond = found.item(width - 1) + 1
+        if more.item(1) >= beyond:
             break
-        more = _all_combinations(singles[start : start + _AT_ONCE], beyond)
-        # The pair of the i-th and the j-th has i · j - 1 pairs that cost no more.
-        counts = np.minimum(found.searchsorted(beyond - more), width // _RANKS[: len(more)])
-        found = more.repeat(counts) + found[_counting(counts)]
+        more.sort()
+        more = more[: more.searchsorted(beyond)]
+        if len(found) * len(more) <= _AT_ONCE * width:
+            found = (more[:, None] + found).ravel()
+            found = found.compress(found < beyond)
+        else:
+            # The pair of the i-th and the j-th has i · j - 1 pairs that cost no more.
+            counts = np.minimum(found.searchsorted(beyond - more), width // _RANKS[: len(more)])
+            found = more.repeat(counts) + found[_counting(counts)]
         found.sort()
         found = found[:width]
     return found
 
 
-def _all_combinations(singles: Ints, beyond: int) -> Ints:
-    found: Ints = _bits(len(singles)).dot(singles)
-    found.sort()
-    return found[: found.searchsorted(beyond)]
-
-
-def _sums(combinations: Ints, changes: Ints) -> Ints:
-    """What each combination changes. The dearer choices are in none."""
-    used = (int(np.bitwise_or.reduce(combinations)) & (1 << _HALF) - 1).bit_length()
-    return np.asarray(np.einsum("cb,b->c", _unpacked(combinations[:, None], used), changes[:used]))
-
-
-def _unpacked(words: Ints, count: int | None = None) -> NDArray[np.uint8]:
-    """The bits of each row of words, from the lowest."""
-    return np.unpackbits(np.ascontiguousarray(words, "<i8").view(np.uint8), 1, count, "little")
+def _bytes(words: Ints) -> NDArray[np.uint8]:
+    """Those of each row of words, from the lowest."""
+    return np.ascontiguousarray(words, "<i8").view(np.uint8)
 
 
 def _join(left: Ints, right: Ints, needed: int, window: int) -> tuple[Ints, Ints]:
@@ -130,16 +162,17 @@ def _join(left: Ints, right: Ints, needed: int, window: int) -> tuple[Ints, Ints
     by_sum, least = right.argsort(), needed - window - left
     ascending = right[by_sum]
     starts = ascending.searchsorted(least)
-    hits = (np.abs(ascending.take(starts, mode="clip") - least - window) <= window).nonzero()[0]
+    # As an unsigned number, a sum that falls short is far too high.
+    hits = ((ascending.take(starts, mode="clip") - least).view(np.uint64) <= 2 * window).nonzero()[0]
     if not len(hits):
         return hits, hits
-    starts = starts[hits]
-    counts = ascending.searchsorted(least[hits] + 2 * window, "right") - starts
-    at, offsets = pairs(counts[: counts.cumsum().searchsorted(_MOST_PAIRS) + 1])
-    # The sort is not stable, so equal sums are put in order again.
-    found = hits[at] << _PLACE_BITS | by_sum[starts[at] + offsets]
-    found.sort()
-    return found >> _PLACE_BITS, found & _PLACES
+    ends = ascending.searchsorted(least[hits] + 2 * window, "right")
+    counts = ends - starts[hits]
+    totals = counts.cumsum()
+    if totals[-1] > _MOST_PAIRS:
+        counts[totals.searchsorted(_MOST_PAIRS) + 1 :] = 0
+    lefts = hits.repeat(counts)
+    return lefts, by_sum[(ends - totals).repeat(counts) + np.arange(len(lefts))]
 
 
 def pairs(counts: Ints) -> tuple[Ints, Ints]:
