@@ -13,6 +13,8 @@ from rowledger.matching.verifier import Verifier
 from rowledger.tax.rules import RULES, Basis, Level, Rounding
 
 OF_BASIS = {basis: np.array([rule.basis is basis for rule in RULES], dtype=float) for basis in Basis}
+BASES = tuple(OF_BASIS)
+_BY_BASIS = np.array(list(OF_BASIS.values())).T
 RULE_NAMES = [rule.name for rule in RULES]
 
 
@@ -34,6 +36,12 @@ class Conventions:
         self.rules = self._rule_prior[None].repeat(count, 0)
         self.invoice_rules = self._rule_prior
         """The same for the whole invoice."""
+        self._bases: list[list[float]] = []
+
+    def bases(self, line: int) -> list[float]:
+        """The probability of each of the `BASES`."""
+        self._bases = self._bases or self.rules.dot(_BY_BASIS).tolist()
+        return self._bases[line]
 
     def update(self, layouts: Floats, rules: Floats) -> None:
         """Take each line's likelihood by grouping and habit, and by rule; zeros if it is open."""
@@ -45,13 +53,16 @@ class Conventions:
             self.habits = normalized(self._habit_counts + habits.sum(0) - habits)
             self.groupings, _ = _pooled(self.grouping_prior, groupings, self._parameters.other_grouping)
         self.rules, self.invoice_rules = _pooled(self._rule_prior, rules, self._parameters.other_rule)
+        self._bases = []
 
 
 def _pooled(prior: Floats, likelihoods: Floats, departs: float) -> tuple[Floats, Floats]:
-    evidence = (1 - departs) * likelihoods / (likelihoods.dot(prior) + 1e-300)[:, None] + departs
-    total = np.log(prior) + np.add.reduce(np.log(evidence))
-    total = normalized(np.exp(total - total.max()))
-    return (1 - departs) * normalized(total / evidence) + departs * prior, total
+    evidence = likelihoods * ((1 - departs) / (likelihoods.dot(prior) + 1e-300))[:, None] + departs
+    logs = np.add.reduce(np.log(evidence))
+    total = prior * np.exp(logs - logs[logs.argmax()])
+    total /= np.add.reduce(total)
+    others = total / evidence
+    return others * ((1 - departs) / np.add.reduce(others, 1, keepdims=True)) + departs * prior, total
 
 
 def _rule_prior(tuned: Parameters, prior: Prior, gaps: Mapping[Basis, float]) -> Floats:

@@ -1,6 +1,6 @@
 """Finds candidates: the groups that a bookkeeper would form, then the likeliest sums of blocks and rows."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rowledger.matching.candidates import Answer, Candidate, Pool
-from rowledger.matching.conventions import OF_BASIS
-from rowledger.matching.groups import mask_of
+from rowledger.matching.conventions import BASES
+from rowledger.matching.groups import mask_of, rows_of
 from rowledger.matching.prior import HABITS, Habit
-from rowledger.matching.subsets import Floats, Ints, likeliest_flags, tilted
+from rowledger.matching.subsets import Flags, Floats, Ints, likeliest_flags, subset_sums, tilted
 from rowledger.tax.conversion import TICKS, Conversion
 from rowledger.tax.rules import Basis
 
@@ -29,12 +29,25 @@ _SEARCH_COST = 8
 """One search is about as much work as adding up this many sets."""
 _MOST_CELLS = 4_000_000
 """Weights that are kept for the next search."""
+_FEW_BLOCKS, _FEW_SUMS = 12, 16
+"""The sums of so few blocks are listed once for all lines, to see whether a search has anything left to find."""
 
 
 class _Hypothesis(NamedTuple):
     conversion: Conversion
     grouping: int
     habit: int
+
+
+class _Sized(NamedTuple):
+    """Each block's unrounded amount, how far rounding can move it and all of them, and which lines can hold it."""
+
+    ticks: Ints
+    play: Ints
+    all_play: int
+    can_hold: Flags
+    sums: Ints | None
+    """Of every subset, if the blocks are few."""
 
 
 class Search:
@@ -45,7 +58,10 @@ class Search:
         self._done: dict[Hashable, set[_Hypothesis]] = {}
         self._tried: set[Hashable] = set()
         self._claims: _Claims | None = None
-        self._weighed: dict[_Hypothesis, tuple[Ints, Ints, Floats]] = {}
+        self._offered: set[tuple[int, int]] = set()
+        self._near: dict[Hashable, list[int] | None] = {}
+        self._sized: dict[tuple[Conversion, int], _Sized] = {}
+        self._weighed: dict[_Hypothesis, tuple[_Sized, Floats]] = {}
         self._ticks: dict[Conversion, tuple[Ints, Ints]] = {}
         self._groups = self._natural_groups()
         self.members = np.zeros((len(self._groups), pool.item_count), dtype=np.int64)
@@ -69,7 +85,7 @@ class Search:
                     places = np.abs(firsts / pool.item_count - line / len(pool.lines))
                     near = near[np.lexsort((places, -pool.weights.log[0, firsts, line].round(6)))]
                 for group in (near[gaps[near].argsort(kind="stable")[:most]] if len(near) > 1 else near).tolist():
-                    pool.offer(line, masks[group])
+                    self._offer(line, masks[group])
 
     def try_sums(self, line: int, answer: Answer, *, is_thorough: bool, taken: int = 0) -> None:
         """Look for the likeliest sums for one line, as the answer stands and without the rows in `taken`."""
@@ -114,61 +130,97 @@ class Search:
         """By habit, the weight of each item's going to any line or to none."""
         return np.asarray(self._pool.weights.linear.sum(2) + self._pool.weights.unbooked)
 
+    def _offer(self, line: int, mask: int) -> bool:
+        self._offered.add((line, mask))
+        return self._pool.offer(line, mask) is not None
+
     def _sum_blocks(self, line: int, hypothesis: _Hypothesis, claims: "_Claims", banned: int, wide: bool) -> None:
         pool, conversion, masks = self._pool, hypothesis.conversion, self._pool.groupings[hypothesis.grouping].masks
-        ticks, play, weights = self._blocks(hypothesis)
-        is_usable = weights[:, line] > 0
-        usable = (is_usable & [not mask & banned for mask in masks] if banned else is_usable).nonzero()[0]
+        sized, weights = self._blocks(hypothesis)
+        own = weights[:, line]
+        usable = (own * [not mask & banned for mask in masks] if banned else own).nonzero()[0]
         if not len(usable):
             return
         pool.checked += _SEARCH_COST * (4 if wide else 1)
-        log_odds = np.log(weights[usable, line] / claims.elsewhere(hypothesis, weights, line)[usable])
+        near = self._near_sets(line, hypothesis, sized, wide)
+        if near is not None and all(mask & banned or (line, mask) in self._offered for mask in near):
+            return
+        log_odds = np.log((own / claims.elsewhere(hypothesis, weights, line))[usable])
         # Habits often agree, and a line that has just been settled seldom changes the odds of another.
-        key = line, conversion, hypothesis.grouping, wide, usable.tobytes(), log_odds.round().astype(np.int8).tobytes()
+        key = line, conversion, hypothesis.grouping, wide, usable.tobytes(), np.rint(log_odds).astype(np.int8).tobytes()
         if key in self._tried:
             return
         self._tried.add(key)
-        target, values, is_rounded = pool.verifier.amounts[line] * TICKS, ticks[usable], bool(play.any())
+        target, values = pool.verifier.amounts[line] * TICKS, sized.ticks[usable]
         log_odds = tilted(values, log_odds, target)
-        likely_play = int(play[usable].dot(log_odds > -2)) if is_rounded else 0
-        window = min(likely_play, 12 * TICKS + likely_play * wide) + TICKS * (is_rounded + pool.verifier.slack[line])
-        if is_rounded or conversion.basis is not Basis.AS_PRINTED:
-            window += TICKS * min(pool.verifier.remainder_limit, len(pool.lines) if wide else not is_rounded)
+        likely_play = int(sized.play[usable].dot(log_odds > -2)) if sized.all_play else 0
+        window = self._window(line, conversion, sized, likely_play, wide)
         found = likeliest_flags(
             values, log_odds, target, window, most=48 if wide else 16, cutoff=22 if wide else 12,
             width=2048 if wide else 256,
         )  # fmt: skip
         wanted = max(_ENOUGH, 24 // len(pool.lines)) * (2 if wide else 1)
         for flags in found:
-            wanted -= pool.offer(line, sum(map(masks.__getitem__, usable[flags].tolist()))) is not None
+            wanted -= self._offer(line, sum(map(masks.__getitem__, usable[flags].tolist())))
             if not wanted:
                 break
 
-    def _blocks(self, hypothesis: _Hypothesis) -> tuple[Ints, Ints, Floats]:
-        """Each block's unrounded amount, how far rounding can move it, and the probability of each line for it."""
-        pool = self._pool
+    def _window(self, line: int, conversion: Conversion, sized: _Sized, play: int, wide: bool) -> int:
+        """How far from the line a sum may be, if rounding can move it by `play`."""
+        pool, is_rounded = self._pool, bool(sized.all_play)
+        window = min(play, 12 * TICKS + play * wide) + TICKS * (is_rounded + pool.verifier.slack[line])
+        if is_rounded or conversion.basis is not Basis.AS_PRINTED:
+            window += TICKS * min(pool.verifier.remainder_limit, len(pool.lines) if wide else not is_rounded)
+        return window
+
+    def _near_sets(self, line: int, hypothesis: _Hypothesis, sized: _Sized, wide: bool) -> list[int] | None:
+        """All that a search could find, whatever the odds. None if the blocks or those sets are many."""
+        if sized.sums is None:
+            return None
+        pool, (conversion, grouping, _) = self._pool, hypothesis
+        if (key := (line, conversion, grouping, wide)) not in self._near:
+            window, masks = self._window(line, conversion, sized, sized.all_play, wide), pool.groupings[grouping].masks
+            near = (np.abs(sized.sums - pool.verifier.amounts[line] * TICKS) <= window).nonzero()[0].tolist()
+            sets = (sum(map(masks.__getitem__, rows_of(subset))) for subset in near)
+            self._near[key] = list(sets) if len(near) <= _FEW_SUMS else None
+        return self._near[key]
+
+    def _blocks(self, hypothesis: _Hypothesis) -> tuple[_Sized, Floats]:
+        """The blocks, and the probability of each line for each."""
+        pool, (conversion, grouping, habit) = self._pool, hypothesis
         if hypothesis not in self._weighed:
             if len(self._weighed) * pool.item_count * len(pool.lines) > _MOST_CELLS:
                 self._weighed.clear()
-            blocks = pool.groupings[hypothesis.grouping]
-            ticks, play = (np.add.reduceat(own[blocks.order], blocks.starts) for own in self.ticks(hypothesis[0]))
-            weights = np.exp(pool.block_logs[:, hypothesis.habit].T[pool.blocks.of_grouping[hypothesis.grouping]])
-            # A block cannot go to a line that is smaller than it, whatever discounts go with it.
-            reach = np.abs(pool.verifier.amounts) * (1.12 * TICKS) + (play.sum() + TICKS - ticks[ticks < 0].sum())
-            self._weighed[hypothesis] = ticks, play, weights * (ticks[:, None] <= reach)
+                self._sized.clear()
+            sized = self._sizes(conversion, grouping)
+            weights = np.exp(pool.block_logs[:, habit].T[pool.blocks.of_grouping[grouping]])
+            self._weighed[hypothesis] = sized, weights * sized.can_hold
         return self._weighed[hypothesis]
 
-    def _conversions(self, line: int, least: float) -> Iterator[Conversion]:
-        rules = self._pool.conventions.rules[line]
-        for conversion, weight in self._pool.verifier.options(line):
-            if weight * rules.dot(OF_BASIS[conversion.basis]) >= least:
-                yield conversion
+    def _sizes(self, conversion: Conversion, grouping: int) -> _Sized:
+        if (conversion, grouping) not in self._sized:
+            blocks = self._pool.groupings[grouping]
+            ticks, play = (np.add.reduceat(own[blocks.order], blocks.starts) for own in self.ticks(conversion))
+            all_play, discounts = sum(play.tolist()), sum(each for each in ticks.tolist() if each < 0)
+            # A block cannot go to a line that is smaller than it, whatever discounts go with it.
+            can_hold = ticks[:, None] <= self._reach + (all_play + TICKS - discounts)
+            sums = subset_sums(ticks) if len(ticks) <= _FEW_BLOCKS else None
+            self._sized[conversion, grouping] = _Sized(ticks, play, all_play, can_hold, sums)
+        return self._sized[conversion, grouping]
+
+    @cached_property
+    def _reach(self) -> Floats:
+        return np.asarray(np.abs(self._pool.verifier.amounts) * (1.12 * TICKS))
+
+    def _conversions(self, line: int, least: float) -> list[Conversion]:
+        bases, options = self._pool.conventions.bases(line), self._pool.verifier.options(line)
+        return [conversion for conversion, weight in options if weight * bases[BASES.index(conversion.basis)] >= least]
 
     def _hypotheses(self, line: int, most: int, behind: tuple[float, float]) -> list[tuple[int, int]]:
         """The likeliest pairs of grouping and habit: single rows under two habits, then blocks that find a line."""
         pool = self._pool
         scores = self._coverage + np.log(pool.conventions.groupings[line][:, None] * pool.conventions.habits[line])
-        scores = scores[:, _MERGING].round(6)
+        scores = scores.take(_MERGING, 1).round(6)
         best, peaks, of_rows = scores.argmax(1).tolist(), scores.max(1).tolist(), scores[0].tolist()
         habits = sorted(range(len(of_rows)), key=of_rows.__getitem__, reverse=True)[: 2 + most // 5]
         chosen = [(0, _MERGING[habit]) for habit in habits if of_rows[habit] > peaks[0] - behind[0]]
