@@ -7,7 +7,8 @@ normal. An answer that is not much likelier than all those unlisted ones togethe
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,16 +19,24 @@ from rowledger.tax.conversion import TICKS
 _SAFE = math.log(0.002)
 _MOST_STEPS = 7
 _LISTED = 9
-_ROUND_STEPS = (10, 100, 1000)
-_LOG_STEPS = np.log(_ROUND_STEPS)[:, None]
+_ROUND_STEPS = np.array([[10.0], [100.0], [1000.0]])
+_LOG_STEPS = np.log(_ROUND_STEPS)[:, :, None, None]
 _MOST_CELLS = 2_000_000
 
 
-class Doubt(NamedTuple):
-    """The odds that a line's sum is an accident, and for that case the probability that each item is in the line."""
+@dataclass
+class Doubt:
+    """The odds that a line's sum is an accident."""
 
     odds: float
-    shares: Floats
+    _line: int
+    _spread: "_Spread"
+    _log_habits: Floats
+
+    @cached_property
+    def shares(self) -> Floats:
+        """For that case, the probability that each item is in the line."""
+        return self._spread.shares(self._line, self._log_habits)
 
 
 class Chance:
@@ -39,9 +48,10 @@ class Chance:
         conversion = pool.likeliest_conversion()
         # These are estimates of a spread, never amounts, so floating point does no harm.
         self._values = blocks.reduced(np.add, np.array(conversion.ticks[:count]) / TICKS)
-        printed = blocks.reduced(np.add, np.array([float(each.amount) for each in conversion.printed[:count]]))
-        moments = np.array([np.ones(len(printed)), self._values**2, *(printed % step != 0 for step in _ROUND_STEPS)])
-        self._moments = (moments.T[:, :, None] * blocks.is_in[:, None]).reshape(len(printed), -1)
+        amounts = (each.amount for each in conversion.printed[:count])
+        printed = blocks.reduced(np.add, np.array([each.numerator / each.denominator for each in amounts]))
+        moments = np.vstack((np.ones(len(printed)), self._values**2, printed % _ROUND_STEPS != 0))
+        self._moments = (moments.T.copy()[:, :, None] * blocks.is_in[:, None]).reshape(len(printed), -1)
         """What each block adds to its groupings' count, variance and odd amounts."""
         self._amounts = np.array(pool.verifier.amounts, dtype=float)[:, None, None]
         discounts = np.minimum(self._values[:count], 0).sum()
@@ -62,7 +72,7 @@ class Chance:
             for line, log_odds in alone.items():
                 odds = pool.parameters.accidents * math.exp(min(log_odds, together, 20))
                 if line not in doubts or odds > doubts[line].odds:
-                    doubts[line] = Doubt(odds, spread.shares(line))
+                    doubts[line] = Doubt(odds, line, spread, spread.log_habits)
             surest = sorted(alone, key=lambda line: round(alone[line], 6))
             count = max(sum(value < _SAFE for value in alone.values()), len(surest) // 3, 1)
             lines = [line for line in lines if line not in surest[:count]]
@@ -111,18 +121,18 @@ class _Spread:
         self._shares = shares = weights / totals
         log_rest = np.log1p(-shares)
         self._log_odds = np.log(shares + 1e-30) - log_rest
-        self._log_none = log_rest @ is_in
-        mean = (shares * chance._values[free]) @ is_in
-        moments = (shares - shares * shares) @ chance._moments.take(free, 0)
-        moments = moments.reshape(len(lines), len(totals), -1, len(pool.groupings))
-        flips, variance, odd = moments[:, :, 0], moments[:, :, 1] + 1, moments[:, :, 2:]
+        self._log_none = _by_grouping(log_rest, is_in)
+        mean = _by_grouping(shares * chance._values[free], is_in)
+        moments = _by_grouping(shares - shares * shares, chance._moments.take(free, 0))
+        moments = moments.reshape(len(lines), len(totals), -1, len(pool.groupings)).transpose(2, 0, 1, 3).copy()
+        pairs, variance, odd = moments[0] ** 2, moments[1] + 1, moments[2:]
         misses = (amounts - mean) ** 2 / variance
-        self._log_misled = _log_misled(misses[:, :, 0], variance[:, :, 0], amounts[:, 0], pool.parameters.misled_by)
+        self._of_rows = misses[:, :, 0], variance[:, :, 0], amounts[:, 0]
         # Sums of round amounts fall on few values, unless odd amounts are in doubt too.
-        roundness = (_LOG_STEPS - 2.8 * odd).max(2, initial=0)
+        roundness = np.maximum.reduce(_LOG_STEPS - 2.8 * odd, initial=0)
         self._log_hit = np.minimum(roundness - 0.5 * np.log(2 * np.pi * variance), -1) - 2 * np.log1p(misses / 4)
         # An accident takes at least two blocks that go another way. The sums of a few rows are all found, as rivals.
-        self._log_far = np.log(flips**2 / (0.5 + flips**2) + 1e-30) + min(self._free_count - _LISTED, 0) * math.log(2)
+        self._log_far = np.log(pairs / (0.5 + pairs) + 1e-30) + min(self._free_count - _LISTED, 0) * math.log(2)
         # Under a grouping whose blocks the other lines have cut, what is left of them has nowhere to go.
         stranded = self._free_count - pool.blocks.sizes[free].dot(is_in)
         self._log_cover = np.log(totals).dot(is_in) + stranded * math.log(unbooked)
@@ -135,9 +145,10 @@ class _Spread:
         fitting = self._log_prior + 0.5 * self._log_cover
         fitting -= _log_sum(fitting)
         accidents = (fitting + self._log_hit + self._log_far).reshape(len(lines), -1)
-        self._accidents = np.logaddexp.reduce(accidents, 1).tolist()
+        most = np.maximum.reduce(accidents, 1)
+        self._accidents = (most + np.log(np.add.reduce(np.exp(accidents - most[:, None]), 1))).tolist()
         self._log_empty = self._log_none + fitting
-        self._habits = np.exp(fitting[:, 0] - _log_sum(fitting[:, 0]))
+        self.log_habits = fitting[:, 0]
         return self
 
     def alone(self, candidate: Candidate) -> float:
@@ -151,33 +162,40 @@ class _Spread:
     def together(self, chosen: Sequence[Candidate]) -> float:
         """Log odds of accidents in all the lines at once against the answer."""
         weights = self._pool.weights
-        unexplained = np.array([weights.unexplained[each.line] for each in chosen])
-        is_open = np.array([not each.rows for each in chosen])
+        unexplained, hits = [weights.unexplained[each.line] for each in chosen], self._log_hit
         # A line that is open now may be so for good, and then holds no row to a sum.
-        hits = self._log_hit.copy()
-        hits[is_open] = np.logaddexp(hits[is_open], unexplained[is_open, None, None])
+        if opened := [idx for idx, each in enumerate(chosen) if not each.rows]:
+            hits = hits.copy()
+            hits[opened] = np.logaddexp(hits[opened], np.array(unexplained)[opened, None, None])
         is_closed = sum(len(each.rows) for each in chosen) == self._free_count
         total = hits.sum(0) - (hits.min(0) if is_closed else 0) + self._log_far.max(0)
         # The line that takes what is left needs a remainder as often by accident as in truth.
         takers = [each for each in chosen if each.mask > self._pool.row_mask]
         total += math.log(max(fit.weight for fit in takers[0].fits)) if is_closed and takers else 0
         accidents = _log_sum(self._log_prior + self._log_cover + total)
-        answer = sum(each.gain for each in chosen) + unexplained.sum() + self._free_count * math.log(weights.unbooked)
+        answer = sum(each.gain for each in chosen) + sum(unexplained) + self._free_count * math.log(weights.unbooked)
         return float(accidents - answer)
 
-    def shares(self, line: int) -> Floats:
+    def shares(self, line: int, log_habits: Floats) -> Floats:
         """The probability that each item is in the line, by the prior alone, as far as the amounts bear that out."""
-        tuned = self._pool.parameters
-        odds = tuned.misled * math.exp(self._habits.dot(self._log_misled))
+        tuned, habits = self._pool.parameters, np.exp(log_habits - _log_sum(log_habits))
+        odds = tuned.misled * math.exp(habits.dot(self._log_misled))
         shares, count = np.zeros(self._pool.item_count), self._free_count
-        shares[self._free[:count]] = self._habits.dot(self._shares[self._place[line], :, :count])
+        shares[self._free[:count]] = habits.dot(self._shares[self._place[line], :, :count])
         return np.asarray(shares * (1 - tuned.misled_rows * odds / (1 + odds)))
 
+    @cached_property
+    def _log_misled(self) -> Floats:
+        """For each habit, how much better a misleading prior explains the line that is farthest from its mean."""
+        misses, variances, amounts = self._of_rows
+        wider = 1 + (self._pool.parameters.misled_by * amounts) ** 2 / variances
+        return np.asarray(np.minimum(0.5 * (misses * (1 - 1 / wider) - np.log(wider)).max(0), 8))
 
-def _log_misled(misses: Floats, variances: Floats, amounts: Floats, by: float) -> Floats:
-    """For each habit, how much better a misleading prior explains the line that is farthest from its expected sum."""
-    wider = 1 + (by * amounts) ** 2 / variances
-    return np.asarray(np.minimum(0.5 * (misses * (1 - 1 / wider) - np.log(wider)).max(0), 8))
+
+def _by_grouping(values: Floats, members: Floats) -> Floats:
+    """Sums over blocks, as one product of matrices. `@` would make one for each line."""
+    lines, habits, blocks = values.shape
+    return np.asarray(values.reshape(lines * habits, blocks).dot(members).reshape(lines, habits, -1))
 
 
 def _log_sum(logs: Floats) -> float:
