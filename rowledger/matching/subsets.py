@@ -130,7 +130,7 @@ def _tables(singles: Ints, changes: Ints, beyond: int) -> Ints:
 
 def _combinations(tables: Ints, beyond: int, width: int) -> Ints:
     """The cheapest combinations of flips, in ascending order, given those within each byte of choices."""
-    found = tables[0]
+    found: Ints = tables[0]
     found.sort()
     found = found[: found.searchsorted(beyond)]
     for more in tables[1:]:

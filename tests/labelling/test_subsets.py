@@ -35,3 +35,23 @@ def test_costs_far_beyond_any_cutoff_do_not_overflow():
     values, log_odds = 1 << np.arange(40), np.array([-1.0] * 3 + [-59.0] * 30 + [-700.0] * 7)
     [found] = likeliest_flags(values, log_odds, 5, 0, most=5, cutoff=1_000, width=256)
     assert found.nonzero()[0].tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(("count", "width"), [(19, 256), (24, 256), (26, 2048)])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_half_keeps_its_cheapest_combinations(count, width, seed):
+    chance = np.random.default_rng(seed)
+    values, costs = chance.integers(-20, 2000, count), np.sort(chance.permutation(3000)[:count] + 1)
+    halves = []
+    for side in (0, 1):
+        every = np.zeros((1 << len(costs[side::2]), count), dtype=bool)
+        every[:, side::2] = np.arange(len(every))[:, None] >> np.arange(len(costs[side::2])) & 1
+        halves.append(every[(every @ costs).argsort(kind="stable")[:width]])
+    left, right = halves
+    target = int((left[-1] | right[-1]) @ values)
+    wanted = [
+        left[one] | right[other] for one, other in np.argwhere((left @ values)[:, None] + right @ values == target)
+    ]
+
+    found = likeliest_flags(values, -costs / 1024, target, 0, most=10_000, cutoff=60, width=width)
+    assert sorted(found.tolist()) == sorted(each.tolist() for each in wanted)
