@@ -1,10 +1,13 @@
 """The PuLP model that picks one candidate for each line of an invoice, with no row in two lines."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 import pulp
 
 from rowledger.matching.groups import rows_of
@@ -28,6 +31,24 @@ class Packing(NamedTuple):
 
     taken: list[int]
     is_greedy: bool
+
+
+class _Highs(pulp.HiGHS):  # type: ignore[misc]
+    """Hands a packing to HiGHS whole. PuLP's call for each variable and constraint takes longer than solving it."""
+
+    def buildSolverModel(self, lp: pulp.LpProblem) -> None:
+        variables, constraints, highs = list(lp.objective), lp.constraints(), lp.solverModel
+        for numbered in (variables, constraints):
+            for idx, each in enumerate(numbered):
+                each.index = idx
+        count, rows = len(variables), len(constraints)
+        highs.addCols(count, -np.array(list(lp.objective.values())), np.zeros(count), np.ones(count), 0, [], [], [])
+        if self.mip:
+            highs.changeColsIntegrality(count, np.arange(count), np.ones(count, dtype=np.uint8))
+        starts = [0, *accumulate(map(len, constraints))][:-1]
+        members = [each.index for constraint in constraints for each in constraint.expr]
+        most = [each.getUb() for each in constraints]
+        highs.addRows(rows, np.full(rows, -np.inf), most, len(members), starts, members, np.ones(len(members)))
 
 
 def best_packing(choices: Sequence[Choice], deadline: float) -> Packing:
@@ -86,22 +107,23 @@ def _solve(choices: Sequence[Choice], deadline: float, *, is_whole: bool) -> lis
     model = pulp.LpProblem("rows_to_lines", pulp.LpMaximize)
     x = [model.add_variable(f"x_{idx:06}", cat=pulp.LpBinary) for idx in range(len(choices))]
     model += pulp.LpAffineExpression([(x[idx], round(choice.gain, 4)) for idx, choice in enumerate(choices)])
-    sharing: dict[int, list[int]] = {}
+    sharing: dict[int, list[int]] = defaultdict(list)
     for idx, choice in enumerate(choices):
         for shared in (-1 - choice.line, *rows_of(choice.mask)):
-            sharing.setdefault(shared, []).append(idx)
+            sharing[shared].append(idx)
+    terms = [(each, 1) for each in x]
     # The rows of one block give the same constraint.
     for number, sharers in enumerate(dict.fromkeys(tuple(each) for each in sharing.values() if len(each) > 1)):
-        model += pulp.LpAffineExpression([(x[idx], 1) for idx in sharers]) <= 1, f"at_most_one_{number}"
+        model += pulp.LpAffineExpression([terms[idx] for idx in sharers]) <= 1, f"at_most_one_{number}"
     seconds = max(deadline - time.monotonic(), 0.1)
     limits = {"gapAbs": 0.3, "mip_max_nodes": _MOST_NODES} if is_whole else {"presolve": "off"}
     # HiGHS keeps one pool of threads for the process, and refuses any other number than its first user's. 0 takes that.
     for threads in (1, 0):
         # PuLP has no name for the status of a search that met its limit of nodes.
         with suppress(KeyError, IndexError):
-            model.solve(pulp.HiGHS(mip=is_whole, msg=False, threads=threads, timeLimit=seconds, **limits))
+            model.solve(_Highs(mip=is_whole, msg=False, threads=threads, timeLimit=seconds, **limits))
             if model.sol_status == pulp.LpSolutionOptimal:
-                return [each.value() or 0.0 for each in x]
+                return [each.varValue or 0.0 for each in x]
     return None
 
 

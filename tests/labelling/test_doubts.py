@@ -14,7 +14,7 @@ from rowledger.core.records import RowKey, Table
 from rowledger.evaluation.estimate import estimate, tally
 from rowledger.history.echoes import recurring, without_echoes
 from rowledger.history.samples import Sample
-from rowledger.matching import packing
+from rowledger.matching import packing, search
 from rowledger.matching.figures import billed_items
 from rowledger.matching.packing import Choice, best_packing
 from rowledger.matching.verifier import verify
@@ -175,6 +175,27 @@ def test_a_solver_that_meets_its_limit_of_nodes_says_so(monkeypatch):
 
     monkeypatch.setattr(pulp.HiGHS, "findSolutionValues", without_a_name_for_it)
     assert best_packing(TRIANGLE, float("inf")) == ([2], True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_packing_reaches_the_solver_as_pulp_would_hand_it_over(monkeypatch, seed):
+    chance = random.Random(seed)
+    masks = [1 << chance.randrange(12) | 1 << chance.randrange(12) for _ in range(20 * seed + 1)]
+    choices = [Choice(chance.randrange(8), mask, chance.uniform(1, 9)) for mask in masks]
+    monkeypatch.setattr(packing, "_SHORT_SEARCH", 0)
+    found = best_packing(choices, float("inf"))
+    monkeypatch.setattr(packing, "_Highs", pulp.HiGHS)
+    assert found == best_packing(choices, float("inf"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_searches_that_are_skipped_would_have_found_nothing_new(monkeypatch, seed):
+    chance = random.Random(seed)
+    amounts = [chance.randrange(100, 160) for _ in range(9)]
+    made = taxed(amounts, [sum(amounts[start::3]) * 11 // 10 for start in range(3)])
+    found = labelled(made)
+    monkeypatch.setattr(search, "_FEW_BLOCKS", 0)
+    assert found == labelled(made)
 
 
 def test_a_greedy_answer_is_never_accepted(monkeypatch):
