@@ -2,64 +2,31 @@
 
 import math
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, product
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from rowledger.core.text import resemblance
 from rowledger.matching.arithmetic import Fit, Quirk
 from rowledger.matching.conventions import OF_BASIS, Conventions
-from rowledger.matching.groups import Layouts, RowSets, blocks_of, mask_of, numbered, rows_of
-from rowledger.matching.memos import read_memos, referenced
+from rowledger.matching.groups import Layout, blocks_of, rows_of
 from rowledger.matching.order import order_evidence
 from rowledger.matching.prior import HABITS, Prior
 from rowledger.matching.runs import runs
-from rowledger.matching.subsets import Floats, Ints, normalized
+from rowledger.matching.subsets import Floats, normalized
+from rowledger.matching.survey import survey_of
 from rowledger.matching.verifier import Verifier
-from rowledger.matching.weights import Weights, booking_gaps
+from rowledger.matching.weighing import Candidate as Candidate
+from rowledger.matching.weighing import Weighing
+from rowledger.matching.weights import Weights
 from rowledger.tables.rows import Role
 from rowledger.tax.conversion import TICKS, Conversion
 from rowledger.tax.rules import RULES, Basis
 
-_MOST_OWN_ROWS = 8
-_AT_ONCE = 100
-"""Candidates that are weighed together, which bounds the memory that it takes."""
-_HABIT_NUMBERS = np.arange(len(HABITS))
 _LEAN, _CLEAR = 0.6, 0.9
 _RULE = attrgetter("rule_idx")
 _NET_BOOKS = OF_BASIS[Basis.AS_PRINTED] + OF_BASIS[Basis.REMOVE_TAX] + OF_BASIS[Basis.TRANSITIONAL]
-
-
-class Layout(NamedTuple):
-    """The groupings that keep some rows in whole blocks, and those blocks. `members` is 1 at each block's grouping."""
-
-    blocks: Ints
-    groupings: Ints
-    members: Floats
-
-
-@dataclass(slots=True, eq=False)
-class Candidate:
-    """Rows that add up to a line. With no rows, it is the answer that nothing explains the line."""
-
-    line: int
-    rows: Sequence[int] = ()
-    mask: int = 0
-    """The rows, and one more bit if the line absorbs a remainder, since only one line for each rate may."""
-    fits: Sequence[Fit] = ()
-    by_rule: Floats | None = None
-    by_grouping: Floats | None = None
-    """Likelihood for each grouping and habit, over exp(`offset`); None unless the rows are items."""
-    offset: float = 0.0
-    gain: float = 0.0
-    """Log odds against leaving the line unexplained and the rows unbooked."""
-    among: tuple[Layouts, int] | None = None
-    """The layouts of the candidates that it was weighed with, and its place among them."""
-
 
 Answer = list[Candidate]
 """One candidate for each line, with no row in two."""
@@ -86,32 +53,21 @@ class Pool:
         self._seen: list[dict[int, Candidate | None]] = [{} for _ in self.lines]
         self._candidates: list[list[Candidate]] = [[] for _ in self.lines]
         self._unweighed: list[Candidate] = []
-        items = verifier.rows[: self.item_count]
-        self._by_size = np.array(sorted(range(len(items)), key=verifier.sizes.__getitem__, reverse=True))
-        self._size_ranks = self._by_size.argsort()
-        self._names_no_items = verifier.names_no_items
-        self._line_kinds = numbered(
-            list(zip(verifier.amounts, verifier.codes, verifier.slack, verifier.is_comparable, strict=True))
-        )
         self._fitted: dict[Hashable, tuple[Sequence[Fit], Floats] | None] = {}
-        self._layouts: dict[Candidate, Layout] = {}
         self._habit_shares: dict[Candidate, Floats] = {}
-        own_sets = self._own_sets()
-        fitting = [[rows for rows in own_sets if verifier.fits(line, rows)] for line in self.lines]
+        self._survey = survey = survey_of(verifier)
         self.takes_items = [
-            not (line in apart or (fitting[line] and self._names_no_items[line])) for line in self.lines
+            not (line in apart or (survey.own_masks[line] and verifier.names_no_items[line])) for line in self.lines
         ]
-        self.memos = read_memos([line.memo for line in document.lines], document.invoice.vendor, items)
-        gaps, cited = booking_gaps(verifier), referenced(self.memos, self.item_count)
-        self.weights = Weights(verifier, prior, self.takes_items, gaps, cited)
-        likely = [self._likeliest(prior.account), self._likeliest(prior.department)]
-        self.blocks = blocks_of(items, likely, self._runs())
+        self.weights = Weights(verifier, survey, prior, self.takes_items)
+        labels = [survey.rates, self._likeliest(prior.account), self._likeliest(prior.department)]
+        self.blocks = blocks_of(survey.views, labels, self._runs())
         self.groupings = self.blocks.groupings
-        self._any_layout = np.ones((len(self.groupings), len(HABITS)))
-        self.conventions = Conventions(verifier, prior, self.groupings, gaps)
-        for line in self.lines:
-            for rows in fitting[line]:
-                self.offer(line, mask_of(rows))
+        self.conventions = Conventions(verifier, prior, self.groupings, survey.gaps)
+        self._weighing = Weighing(verifier, survey, self.weights, self.blocks)
+        for line, masks in enumerate(survey.own_masks):
+            for mask in masks:
+                self.offer(line, mask)
 
     @property
     def candidates(self) -> list[list[Candidate]]:
@@ -139,11 +95,10 @@ class Pool:
 
     def weigh(self) -> None:
         """Give the offered candidates their likelihoods and gains."""
-        while self._unweighed:
-            some, self._unweighed = self._unweighed[:_AT_ONCE], self._unweighed[_AT_ONCE:]
-            if of_items := [each for each in some if each.rows[0] < self.item_count]:
-                self._weigh_items(of_items)
-            self._score(some)
+        if self._unweighed:
+            some, self._unweighed = self._unweighed, []
+            self._weighing.weigh([each for each in some if each.rows[0] < self.item_count])
+            self._weighing.score(some, self.conventions)
 
     def pin(self, line: int, mask: int) -> None:
         """Settle a line on these rows, or on none. Rows that do not add up settle nothing."""
@@ -168,27 +123,13 @@ class Pool:
         """Those that take items and are not settled beforehand."""
         return [line for line in self.lines if self.takes_items[line] and line not in self._pinned]
 
-    @cached_property
-    def block_logs(self) -> Floats:
-        """Log probability that a whole block goes to a line, by line, habit and block: that of its least likely row."""
-        logs, by_line = np.empty((len(self.lines), len(HABITS), len(self.blocks.rows))), self._row_logs
-        # Some lines at a time, since each row is copied for every block that it is in.
-        for start in range(0, len(logs), 16):
-            logs[start : start + 16] = self.blocks.reduced(np.minimum, by_line[start : start + 16])
-        return logs
-
     @property
-    def _row_logs(self) -> Floats:
-        return np.transpose(self.weights.log, (2, 0, 1))
+    def block_logs(self) -> Floats:
+        return self._weighing.block_logs
 
     def layout(self, candidate: Candidate) -> Layout:
         """That of a candidate whose rows are items."""
-        if candidate not in self._layouts:
-            assert candidate.among is not None
-            (is_whole, owners, own_groupings, blocks), place = candidate.among
-            own, whole = owners == place, is_whole[place].nonzero()[0]
-            self._layouts[candidate] = Layout(blocks[own], whole, (own_groupings[own, None] == whole).astype(float))
-        return self._layouts[candidate]
+        return self._weighing.layout(candidate)
 
     def learn(self, answer: Answer, doubted: Collection[int] = ()) -> None:
         """Let each line of the answer inform the habit, grouping and rule of the others, and score all anew."""
@@ -200,8 +141,7 @@ class Pool:
                 layouts[line] = 0 if chosen.by_grouping is None else chosen.by_grouping
         conventions.update(layouts, rules)
         self._habit_shares.clear()
-        for start in range(0, len(candidates), 10 * _AT_ONCE):
-            self._score(candidates[start : start + 10 * _AT_ONCE])
+        self._weighing.score(candidates, conventions)
 
     def habit_shares(self, candidate: Candidate) -> Floats:
         """The probability of each habit behind a candidate."""
@@ -249,7 +189,7 @@ class Pool:
         if rows[0] < self.item_count <= rows[-1]:
             return None
         # Equal rows add up alike, and most rivals only exchange such rows.
-        key = is_decided, self._line_kinds[line], *sorted(map(self.verifier.ratios.kinds.__getitem__, rows))
+        key = is_decided, self._survey.line_kinds[line], *sorted(map(self.verifier.ratios.kinds.__getitem__, rows))
         if key not in self._fitted or is_decided:
             self._fitted[key] = self._fit(line, rows, is_decided)
         if (fitted := self._fitted[key]) is None:
@@ -262,7 +202,7 @@ class Pool:
             # A tax row is booked by itself only where the items are booked net.
             is_tax = self.verifier.rows[rows[0]].role is Role.TAX
             candidate.by_rule = _NET_BOOKS + 0.01 if is_tax else np.ones(len(RULES))
-            candidate.offset = 0 if self._names_no_items[line] else math.log(self.parameters.against_its_name)
+            candidate.offset = 0 if self.verifier.names_no_items[line] else math.log(self.parameters.against_its_name)
             # Equal rows, such as two taxes at one rate, go by what the line's names say.
             candidate.offset += self.parameters.named_row * self._naming(line, rows)
         return candidate
@@ -290,30 +230,6 @@ class Pool:
             )
         )
 
-    def _weigh_items(self, candidates: list[Candidate]) -> None:
-        sets, lines = RowSets([each.rows for each in candidates]), np.array([each.line for each in candidates])
-        layouts = self.blocks.layouts(sets)
-        largest = self._by_size[np.minimum.reduceat(self._size_ranks[sets.rows], sets.starts)]
-        logs = self._logs(lines, layouts, self.block_logs if len(sets.rows) > len(lines) else self._row_logs)
-        peaks = np.maximum.reduce(logs[:, :, 1:], (1, 2))
-        likelihoods = np.exp(np.minimum(logs - peaks[:, None, None], 50))
-        likelihoods *= self.weights.naming(lines, sets, largest)[:, None]
-        offsets = peaks - sets.sizes * math.log(self.weights.unbooked)
-        tuned, lost = self.parameters, self.verifier.lost_row
-        for place, (each, offset, row) in enumerate(zip(candidates, offsets.tolist(), largest.tolist(), strict=True)):
-            odds = tuned.against_its_name if self._names_no_items[each.line] else 1.0
-            if lost is None or not each.mask >> lost & 1:
-                odds *= self.memos[each.line].likelihood(each.mask & self.row_mask, row, tuned)
-            each.by_grouping, each.offset, each.among = likelihoods[place], offset + math.log(odds), (layouts, place)
-
-    @staticmethod
-    def _logs(lines: Ints, layouts: Layouts, block_logs: Floats) -> Floats:
-        """By set, grouping and habit, the log probability that the set's blocks all go to its line."""
-        is_whole, owners, own_groupings, blocks = layouts
-        cells = ((owners * is_whole.shape[1] + own_groupings) * len(HABITS))[:, None] + _HABIT_NUMBERS
-        sums = np.bincount(cells.ravel(), block_logs[lines[owners], :, blocks].ravel(), is_whole.size * len(HABITS))
-        return np.where(is_whole[:, :, None], sums.reshape(*is_whole.shape, -1), -np.inf)
-
     def _lost_row_fits(self, line: int, rows: Sequence[int]) -> list[Fit]:
         """The lost row's own rounding is unknown, so a near sum will do. Such a line is never linked."""
         if self.verifier.lost_row not in rows:
@@ -327,17 +243,6 @@ class Pool:
             if rule.basis is conversion.basis
         ]
 
-    def _score(self, candidates: list[Candidate]) -> None:
-        conventions, lines = self.conventions, np.array([each.line for each in candidates])
-        # Rows that are not items have no grouping, and the probabilities of all the groupings and habits come to 1.
-        layouts = np.array([self._any_layout if each.by_grouping is None else each.by_grouping for each in candidates])
-        by_rule = np.array([each.by_rule for each in candidates])
-        by_habit = conventions.groupings.take(lines, 0)[:, None] @ layouts
-        likelihoods = np.einsum("ch,ch->c", by_habit[:, 0], conventions.habits.take(lines, 0))
-        likelihoods *= np.einsum("cr,cr->c", conventions.rules.take(lines, 0), by_rule)
-        for each, log in zip(candidates, np.log(likelihoods + 1e-300).tolist(), strict=True):
-            each.gain = each.offset + log - self.weights.unexplained[each.line]
-
     def _runs(self) -> tuple[int, ...] | None:
         verifier, count = self.verifier, self.item_count
         lines = [line for line in self.lines if self.takes_items[line]]
@@ -346,19 +251,6 @@ class Pool:
             if abs(sum(conversion.ticks[:count]) - TICKS * sum(amounts)) <= TICKS * len(amounts):
                 return runs(np.array(conversion.ticks[:count]), np.array(conversion.play[:count]), amounts)
         return None
-
-    def _own_sets(self) -> list[list[int]]:
-        """Tax, withholding and rounding rows: each alone, all of a role together, and any few of them."""
-        by_role: dict[Role, list[int]] = {}
-        for idx in range(self.item_count, len(self.verifier.rows)):
-            by_role.setdefault(self.verifier.rows[idx].role, []).append(idx)
-        sets = []
-        for rows in by_role.values():
-            if len(rows) > _MOST_OWN_ROWS:
-                sets += [rows, *([row] for row in rows)]
-            else:
-                sets += [[rows[bit] for bit in rows_of(choice)] for choice in range(1, 1 << len(rows))]
-        return sets
 
     @staticmethod
     def _likeliest(probabilities: Floats) -> list[int]:

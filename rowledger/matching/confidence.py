@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from fractions import Fraction
 
 import numpy as np
 
@@ -25,7 +24,7 @@ def rival_odds(pool: Pool, answer: Answer, rivals: Rivals, *, is_ordered: bool) 
     """
     lost = 0 if pool.verifier.lost_row is None else 1 << pool.verifier.lost_row
     by_incoming: dict[tuple[int, int], list[tuple[int, float]]] = defaultdict(list)
-    keys = [row.key for row in pool.verifier.rows]
+    keys = [(row.table_idx, row.row_idx) for row in pool.verifier.rows] if rivals.changes else []
     is_cut = len(set(keys)) < len(keys)
     for change in rivals.changes:
         odds = change.odds(is_ordered=is_ordered)
@@ -55,7 +54,8 @@ def confidences(pool: Pool, answer: Answer, rivals: Rivals, doubts: dict[int, Do
     # A line whose rivals were not looked for may tie too.
     searched = [each for each in answer if each.line not in rivals.unsearched]
     ordered, found = _ordered_share(pool, searched, plain), {}
-    against = rival_odds(pool, answer, rivals, is_ordered=True) if ordered > 0.001 else plain
+    is_telling = ordered > 0.001 and any(change.by_order for change in rivals.changes)
+    against = rival_odds(pool, answer, rivals, is_ordered=True) if is_telling else plain
     is_whole = not any(pool.verifier.slack) and all(each.rows or not pool.takes_items[each.line] for each in answer)
     trust = 1.0 if is_whole else pool.parameters.prior_astray
     twins = _twins(pool, answer)
@@ -103,21 +103,24 @@ def _cancelling(pool: Pool, chosen: Candidate, rivals: Rivals) -> dict[int, floa
     if len({amount > 0 for amount in amounts.values()}) < 2:
         return {}
     # For each sum of the least likely of them, the rows that can be part of it.
-    sums: dict[Fraction, int] = {}
+    sums: dict[int, int] = {}
+    scale = math.lcm(*(amount.denominator for amount in amounts.values()))
     for row in sorted(amounts, key=lambda row: -round(odds[row], 6))[:_MOST_CANCELLING]:
-        for total, mask in [(Fraction(0), 0), *sums.items()]:
-            sums[total + amounts[row]] = sums.get(total + amounts[row], 0) | mask | 1 << row
-    return {row: odds[row] for row in rows_of(sums.get(Fraction(0), 0))}
+        amount = int(amounts[row] * scale)
+        for total, mask in [(0, 0), *sums.items()]:
+            sums[total + amount] = sums.get(total + amount, 0) | mask | 1 << row
+    return {row: odds[row] for row in rows_of(sums.get(0, 0))}
 
 
 def _cancelling_blocks(pool: Pool, chosen: Candidate, rivals: Rivals) -> dict[int, float]:
     """Several rows of one shop or person that come to nothing may have had a line of their own, never booked."""
     amounts = pool.verifier.printed
-    if chosen.by_grouping is None or sum(amounts[row].amount < 0 for row in chosen.rows) < 2:
+    if chosen.by_grouping is None or sum(amounts[row].amount.numerator < 0 for row in chosen.rows) < 2:
         return {}
     blocks = {mask & chosen.mask for grouping in pool.groupings[1:] for mask in grouping.masks} - {chosen.mask}
     found: dict[int, float] = {}
-    for rows in map(rows_of, sorted(blocks)):
+    credits = mask_of([row for row in chosen.rows if amounts[row].amount.numerator <= 0])
+    for rows in (rows_of(mask) for mask in sorted(blocks) if mask & credits):
         if len(rows) > _FEW_CANCELLING and not sum(amounts[row].amount for row in rows):
             # The likelier the line is for them anyway, the less that matters.
             belongs = float(np.exp(rivals.log_weights[rows, chosen.line]).mean())

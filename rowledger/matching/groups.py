@@ -1,8 +1,9 @@
 """The ways a bookkeeper could sort an invoice's items into blocks that are booked whole."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, chain, compress, count, pairwise
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from rowledger.tables.rows import Row
 
 PART = "\tpart"
 """The name of the field that says which columns a piece of a row is. No printed column has it."""
+MOST_SETS = 64
+"""That are laid out together, each with its bit of a word."""
+_SET_BITS = 1 << np.arange(MOST_SETS)
 _MOST_GROUPINGS = 24
 _SPARSE = 10
 """Taking off one set bit costs as much as reading this many binary digits."""
@@ -32,12 +36,16 @@ class Grouping:
             self.blocks[block].append(row)
         self.masks = [mask_of(block) for block in self.blocks]
         self.block_of = np.array(block_of)
-        self.order = self.block_of.argsort(kind="stable")
-        self.starts = np.array([0, *accumulate(map(len, self.blocks[:-1]))])
-        self.before = np.empty_like(self.order)
-        """For each row the one before it in its block, and for the first the last."""
-        self.before[self.order[1:]] = self.order[:-1]
-        self.before[self.order[self.starts]] = self.order[np.append(self.starts[1:], 0) - 1]
+
+    @cached_property
+    def order(self) -> Ints:
+        """The rows, block by block."""
+        return self.block_of.argsort(kind="stable")
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each block begins in `order`."""
+        return np.array([0, *accumulate(map(len, self.blocks[:-1]))])
 
 
 class RowSets:
@@ -50,6 +58,14 @@ class RowSets:
         self.owners = np.arange(len(sets)).repeat(self.sizes)
 
 
+class Layout(NamedTuple):
+    """The groupings that keep some rows in whole blocks, and those blocks. `members` is 1 at each block's grouping."""
+
+    blocks: Ints
+    groupings: Ints
+    members: Floats
+
+
 class Layouts(NamedTuple):
     """For each set and grouping, whether the set is whole blocks of it; then a list of those blocks, set by set."""
 
@@ -57,6 +73,10 @@ class Layouts(NamedTuple):
     owners: Ints
     groupings: Ints
     blocks: Ints
+
+    def of_set(self, place: int) -> Layout:
+        own, whole = self.owners == place, self.is_whole[place].nonzero()[0]
+        return Layout(self.blocks[own], whole, (self.groupings[own, None] == whole).astype(float))
 
 
 class Blocks:
@@ -69,33 +89,36 @@ class Blocks:
             self.rows.update(zip(each.masks, each.blocks, strict=True))
         numbers = dict(zip(self.rows, count()))
         self.of_grouping = [np.array(list(map(numbers.__getitem__, each.masks))) for each in groupings]
-        self._block_of = np.array([own[each.block_of] for own, each in zip(self.of_grouping, groupings, strict=True)]).T
-        self._before = np.array([each.before for each in groupings]).T.copy()
-        self._is_first = self._before >= np.arange(len(self._before))[:, None]
+        self._sets = RowSets(list(self.rows.values()))
+        self.sizes = self._sets.sizes
+        block_of = np.array([own[each.block_of] for own, each in zip(self.of_grouping, groupings, strict=True)])
+        self._block_of, self._item_count = block_of.T.copy(), block_of.shape[1]
+        self._firsts = self._sets.rows[self._sets.starts].take(block_of)
+        """By grouping and row, the first row of its block."""
+        self._is_first = (self._firsts == np.arange(self._item_count)).T.copy()
         self.is_in = np.zeros((len(numbers), len(groupings)))
         """By block and grouping, 1 or 0."""
         self.is_in[self._block_of, np.arange(len(groupings))] = 1
-        self._sets = RowSets(list(self.rows.values()))
-        self.sizes = self._sets.sizes
 
     def layouts(self, sets: RowSets) -> Layouts:
-        """A set holds a block whole if, going round the block, it holds the row before each of its own."""
-        rows, offsets = sets.rows, sets.owners * len(self._before)
-        is_held = np.zeros(len(sets.sizes) * len(self._before), dtype=bool)
-        is_held[offsets + rows] = True
-        is_whole = np.logical_and.reduceat(is_held.take(self._before.take(rows, 0) + offsets[:, None]), sets.starts)
-        at, groupings = (is_whole.take(sets.owners, 0) & self._is_first.take(rows, 0)).nonzero()
-        return Layouts(is_whole, sets.owners[at], groupings, self._block_of[rows[at], groupings])
+        """Of up to `MOST_SETS`. A set cuts a block if it holds just one of some row and the block's first."""
+        holders = np.zeros(self._item_count, dtype=np.int64)
+        np.add.at(holders, sets.rows, _SET_BITS[sets.owners])
+        cutters = np.bitwise_or.reduce(holders.take(self._firsts) ^ holders, 1)
+        is_whole = cutters & _SET_BITS[: len(sets.sizes), None] == 0
+        is_listed = is_whole.take(sets.owners, 0) & self._is_first.take(sets.rows, 0)
+        at, groupings = np.divmod(is_listed.ravel().nonzero()[0], len(cutters))
+        return Layouts(is_whole, sets.owners[at], groupings, self._block_of[sets.rows[at], groupings])
 
     def untouched(self, mask: int) -> Ints:
         """The blocks that hold none of these rows."""
-        is_taken = np.zeros(len(self._before), dtype=bool)
+        is_taken = np.zeros(self._item_count, dtype=bool)
         is_taken[rows_of(mask)] = True
         return np.asarray((~np.logical_or.reduceat(is_taken[self._sets.rows], self._sets.starts)).nonzero()[0])
 
     def reduced(self, by: np.ufunc, values: Floats) -> Floats:
         """A value for each block from those of its rows, along the last axis."""
-        singles, sets = len(self._before), self._sets
+        singles, sets = self._item_count, self._sets
         larger = by.reduceat(values.take(sets.rows[singles:], -1), sets.starts[singles:] - singles, -1)
         return np.concatenate((values, larger), -1)
 
@@ -118,23 +141,29 @@ def rows_of(mask: int) -> list[int]:
     return rows
 
 
-def blocks_of(items: Sequence[Row], likely: Sequence[Sequence[Hashable]], runs: _View | None) -> Blocks:
-    """Single rows first; then equal values of each column, alone and crossed with the rate and each `likely` label."""
+def item_views(items: Sequence[Row]) -> tuple[_View, ...]:
+    """The `column_views` by which the items may be grouped."""
     views = column_views(items)
     if items[0].fields and items[0].fields[0][0] == PART:
         # The plan has cut the columns apart, so no block holds two of them.
         parts = [row.fields[:1] for row in items]
         views = [each for view in views if max(each := numbered(list(zip(view, parts, strict=True)))) + 1 < len(items)]
-    crossings = dict.fromkeys([numbered([row.rate_pct for row in items]), *map(numbered, likely)])
-    return _blocks(tuple(views), tuple(crossings), runs)
+    return tuple(views)
+
+
+def blocks_of(views: tuple[_View, ...], labels: Sequence[Sequence[Hashable]], runs: _View | None) -> Blocks:
+    """Single rows first; then each view, alone and crossed with each way to label the rows."""
+    return _blocks(views, tuple(dict.fromkeys(map(numbered, labels))), runs)
 
 
 @lru_cache(maxsize=8)
 def _blocks(views: tuple[_View, ...], crossings: tuple[_View, ...], runs: _View | None) -> Blocks:
     found = {tuple(range(len(crossings[0]))): False} | dict.fromkeys([runs, *views] if runs else views, False)
+    # A label and a block as one number, which is hashed faster than a pair.
+    spaced = [[label * len(crossing) for label in crossing] for crossing in crossings if any(crossing)]
     for view in views:
-        for crossing in filter(any, crossings) if len(found) < _MOST_GROUPINGS else ():
-            found.setdefault(numbered(list(zip(view, crossing, strict=True))), any(view))
+        for crossing in spaced if len(found) < _MOST_GROUPINGS else ():
+            found.setdefault(numbered(list(map(add, view, crossing))), any(view))
     return Blocks([_grouping(*pair) for pair in list(found.items())[:_MOST_GROUPINGS]])
 
 

@@ -6,19 +6,21 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from operator import attrgetter
+from operator import attrgetter, neg
 
 import numpy as np
 
 from rowledger.matching.candidates import Answer, Candidate, Pool
 from rowledger.matching.groups import RowSets, mask_of, rows_of
 from rowledger.matching.order import lines_from_order
-from rowledger.matching.subsets import Floats, likeliest_subsets
+from rowledger.matching.subsets import Flags, Floats, likeliest_flags
 from rowledger.tax.conversion import TICKS
 
 CUTOFF = 8.0
 """Rivals that are this many log units less likely are not looked for."""
 _SMALL = 7
+_MOST_LARGER = 12
+"""Trades between two lines, besides those of one row for one."""
 _CHAIN_LINES = 5
 _CHAIN_STEPS = 40
 _LINE = attrgetter("line")
@@ -55,7 +57,7 @@ class Rivals:
         self._from_order = lines_from_order(
             pool.first_rows(answer), pool.prior.order_log_odds, pool.parameters.misplaced
         )
-        habits = np.array([(pool.habit_shares(each) + pool.conventions.habits[each.line]) / 2 for each in answer])
+        habits = (np.array(list(map(pool.habit_shares, answer))) + pool.conventions.habits) / 2
         weights = np.einsum("hrj,jh->rj", pool.weights.linear, habits)
         is_open = [not each.rows and pool.pinned(each.line) is None for each in answer]
         unbooked, self._has_open = pool.weights.unbooked, any(is_open)
@@ -64,6 +66,8 @@ class Rivals:
         """For each item and line; the last column is for staying out of every explained line."""
         self._free_bonus = [*np.log(free / unbooked).tolist(), *[0.0] * len(pool.verifier.rows)]
         self._changes: dict[tuple[Candidate, ...], Change] = {}
+        self._waiting: list[list[Candidate]] = []
+        """Changes whose new candidates are yet to be weighed, all at once."""
         self._steps = 0
         self.unsearched: set[int] = set()
         """Lines whose rivals the work limit kept from being looked for."""
@@ -78,6 +82,10 @@ class Rivals:
         for chosen in answer:
             if pool.pinned(chosen.line) is None and chosen.line not in hopeless:
                 self._find_chains(chosen)
+                # Considering them counts towards the work limit only where the lines are so many.
+                if len(answer) >= _LINES_PER_SET:
+                    self._consider_waiting()
+        self._consider_waiting()
 
     @property
     def changes(self) -> list[Change]:
@@ -104,6 +112,12 @@ class Rivals:
         if gain + max(bonus, 0) + max(by_order, 0) > -CUTOFF:
             self._changes[key] = Change(key, gain + by_order, gain + bonus + by_order, by_order)
 
+    def _consider_waiting(self) -> None:
+        self._pool.weigh()
+        for candidates in self._waiting:
+            self.consider(candidates)
+        self._waiting.clear()
+
     def _bonus(self, mask: int) -> float:
         return sum(map(self._free_bonus.__getitem__, rows_of(mask & self._pool.row_mask)))
 
@@ -117,10 +131,8 @@ class Rivals:
         if unheld := rows_of(pool.item_mask & ~self._held):
             held[free] = unheld
         if len(held) > 1:
-            trades = [self._trade(*each) for each in self._list_trades(held)]
-            pool.weigh()
-            for candidates in filter(None, trades):
-                self.consider(candidates)
+            self._waiting += filter(None, [self._trade(*each) for each in self._list_trades(held)])
+            self._consider_waiting()
 
     def _list_trades(self, held: dict[int, list[int]]) -> Iterator[tuple[int, int, int]]:
         """Two sides, each a line or the rows of none, and rows that could change between them."""
@@ -132,7 +144,8 @@ class Rivals:
         at = ((2 * np.minimum(cheapest, cheapest.T) <= CUTOFF) & (sides[:, None] < sides)).nonzero()
         pairs = (each.tolist() for each in (sides[at[0]], sides[at[1]], cheapest[at], cheapest.T[at]))
         conversion_of = cache(lambda side: pool.conversion(self._answer[side]))
-        sums = cache(lambda side, conversion: _part_sums([conversion.ticks[row] for row in held[side]]))
+        ticks = cache(lambda side, conversion: [conversion.ticks[row] for row in held[side]])
+        sums = cache(lambda side, conversion: _part_sums(ticks(side, conversion)))
         for one, other, there, back in zip(*pairs, strict=True):
             if one in self._hopeless and other in self._hopeless:
                 continue
@@ -146,7 +159,7 @@ class Rivals:
                 self.unsearched |= {one, other}
                 continue
             rows = held[one] + held[other]
-            values = [conversion.ticks[row] for row in held[one]] + [-conversion.ticks[row] for row in held[other]]
+            values = ticks(one, conversion) + list(map(neg, ticks(other, conversion)))
             row_costs = costs[spans[one], other].tolist() + costs[spans[other], one].tolist()
             window = 2 * TICKS if any(map(conversion.play.__getitem__, rows)) else 0
             for moved in _trades(values, row_costs, len(held[one]), window):
@@ -170,6 +183,7 @@ class Rivals:
     def _merit(self, candidate: Candidate) -> float:
         """The gain, less what its rows would be worth in the lines that now hold them."""
         if candidate not in self._merits:
+            self._pool.weigh()
             self._merits[candidate] = candidate.gain - sum(map(self._prices.__getitem__, candidate.rows))
         return self._merits[candidate]
 
@@ -179,37 +193,39 @@ class Rivals:
             return
         self._steps = 0
         if chosen.rows:
-            self.consider([self._pool.unexplained[chosen.line]])
+            self._waiting.append([self._pool.unexplained[chosen.line]])
         for candidate in self._ranked[chosen.line][:10]:
             if candidate is not chosen and candidate not in self._traded:
-                self._extend([candidate], candidate.mask, chosen.mask, self._merit(candidate) - self._merit(chosen))
+                self._extend([candidate], candidate.mask, chosen.mask, -self._merit(chosen))
 
     def _extend(self, changed: list[Candidate], used: int, own: int, merit: float) -> None:
         """Find the lines that lose rows to `changed` other candidates, one line at a time.
 
-        `used` are the rows of `changed`, and `own` those that their lines hold now.
+        `used` are the rows of `changed`, and `own` those that their lines hold now. `merit` lacks that of the last.
         """
-        displaced, lost = [], used & ~own & self._held
+        if not (lost := used & ~own & self._held):
+            self._waiting.append(changed)
+            return
+        self._steps += 1
+        if self._steps > _CHAIN_STEPS or (merit := merit + self._merit(changed[-1])) < -1.5 * CUTOFF:
+            return
+        displaced = []
         while lost:
             displaced.append(line := self._holder[lost.bit_length() - 1])
             lost &= ~self._answer[line].mask
-        if not displaced:
-            self.consider(changed)
-            return
-        self._steps += 1
-        if len(changed) + len(displaced) > _CHAIN_LINES or self._steps > _CHAIN_STEPS or merit < -1.5 * CUTOFF:
+        if len(changed) + len(displaced) > _CHAIN_LINES:
             return
         chosen, pool = self._answer[min(displaced)], self._pool
         options = list(islice((each for each in self._ranked[chosen.line] if not each.mask & used), 6))
         freed = own | chosen.mask
         if len(displaced) == 1:
-            rest = pool.add(chosen.line, freed & ~used & pool.row_mask)
+            rest = pool.offer(chosen.line, freed & ~used & pool.row_mask)
             if rest and not rest.mask & used and rest not in options:
                 options.insert(0, rest)
             options.append(pool.unexplained[chosen.line])
         merit -= self._merit(chosen)
         for option in options:
-            self._extend([*changed, option], used | option.mask, freed, merit + self._merit(option))
+            self._extend([*changed, option], used | option.mask, freed, merit)
 
 
 def _part_sums(ticks: list[int]) -> tuple[set[int], set[int]]:
@@ -247,13 +263,15 @@ def _trades(values: list[int], costs: list[float], split: int, window: int) -> I
         first, second = (min(side, key=costs.__getitem__) for side in (ones, others))
         if costs[first] + costs[second] + min(costs[idx] for idx in near if idx not in (first, second)) > CUTOFF:
             return
-    larger = likeliest_subsets(
-        np.array(values), -np.array(costs), 0, window, most=100, cutoff=CUTOFF - gains, width=256
-    )
-    kept = 0
-    for choice in sorted(larger, key=len):
-        mask = mask_of(choice)
-        if choice and kept < 12 and not any(each & mask == each for each in masks):
+    larger = likeliest_flags(np.array(values), -np.array(costs), 0, window, most=100, cutoff=CUTOFF - gains, width=256)
+    if larger.any():
+        yield from islice(_irreducible(larger, masks), _MOST_LARGER)
+
+
+def _irreducible(sets: Flags, masks: list[int]) -> Iterator[list[int]]:
+    """Those that hold none of the `masks` and no other, the smallest first."""
+    packed = (int.from_bytes(each, "little") for each in map(bytes, np.packbits(sets, 1, "little")))
+    for mask in sorted(filter(None, packed), key=int.bit_count):
+        if all(map((~mask).__and__, masks)):
             masks.append(mask)
-            kept += 1
-            yield choice
+            yield rows_of(mask)

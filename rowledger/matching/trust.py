@@ -10,8 +10,8 @@ from statistics import median
 
 from rowledger.core.records import RowKey
 from rowledger.matching.attempt import Attempt
+from rowledger.matching.survey import booking_gaps
 from rowledger.matching.unread import unread_rows
-from rowledger.matching.weights import booking_gaps
 from rowledger.tables.hints import Kind, column_kind, hint_of
 from rowledger.tables.rows import Role, Row
 

@@ -1,58 +1,15 @@
 """How likely each item is to go to each line under each habit, before amounts are added up."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from rowledger.matching.groups import RowSets, column_views
+from rowledger.matching.groups import RowSets, numbered
 from rowledger.matching.prior import HABITS, Habit, Prior
-from rowledger.matching.subsets import Flags, Floats, Ints
+from rowledger.matching.subsets import Floats, Ints
+from rowledger.matching.survey import Survey
 from rowledger.matching.verifier import Verifier
-from rowledger.tables.rows import Role
-from rowledger.tax.conversion import TICKS, Conversion
-from rowledger.tax.rules import Basis
-
-_MOST_SECTIONS = 16
-
-
-def booking_gaps(verifier: Verifier) -> dict[Basis, float]:
-    """For each basis, how far the lines are from all the items, as a share of those; 0 if only by rounding."""
-    gaps: dict[Basis, float] = {}
-    least: dict[Conversion, int] = {}
-    for conversion, gap in _gaps(verifier):
-        least[conversion] = min(least.get(conversion, abs(gap)), abs(gap))
-    for conversion, gap in least.items():
-        items = conversion.ticks[: verifier.item_count]
-        share = 0 if gap <= len(items) + 1 else gap * TICKS / (sum(map(abs, items)) + 1)
-        gaps[conversion.basis] = min(gaps.get(conversion.basis, share), share)
-    return gaps
-
-
-def _gaps(verifier: Verifier) -> Iterator[tuple[Conversion, int]]:
-    """By how much the items exceed the lines, under each conversion and with or without lines for tax and the like."""
-    apart = {0}
-    for role in (Role.TAX, Role.WITHHOLDING, Role.ROUNDING):
-        if printed := verifier.printed_sum(role):
-            amount = round(printed * max(verifier.ratios.exchange_rates, default=1))
-            apart |= {each + (-abs(amount) if role is Role.WITHHOLDING else amount) for each in apart}
-    for line in {code: line for line, code in enumerate(verifier.codes)}.values():
-        for conversion, _ in verifier.options(line):
-            gap = sum(conversion.ticks[: verifier.item_count]) // TICKS - verifier.booked
-            yield from ((conversion, gap + each) for each in sorted(apart))
-
-
-def _left_out(verifier: Verifier) -> list[int]:
-    """The rows of a section that is just what the lines lack, such as a department that pays for itself."""
-    count, found = verifier.item_count, set()
-    for view in column_views(verifier.rows[:count]):
-        if max(view) < _MOST_SECTIONS:
-            is_in = np.arange(max(view) + 1)[:, None] == view
-            for conversion, gap in _gaps(verifier):
-                misses = np.abs(is_in @ conversion.ticks[:count] - gap * TICKS)
-                is_near = misses <= TICKS * (len(verifier.amounts) + 1) + sum(conversion.play[:count])
-                found |= {tuple(rows.nonzero()[0].tolist()) for rows in is_in[is_near] if 2 < rows.sum() < count}
-    return list(found.pop()) if len(found) == 1 else []
 
 
 class Weights:
@@ -61,19 +18,10 @@ class Weights:
     A row goes to the lines that agree with it in what the habit sorts by, and is shared among them by their size.
     """
 
-    def __init__(
-        self,
-        verifier: Verifier,
-        prior: Prior,
-        takes_items: Sequence[bool],
-        gaps: Mapping[Basis, float],
-        cited: Flags | None,
-    ) -> None:
-        """`gaps` are the `booking_gaps`, and `cited` says which lines' memos cite which items."""
+    def __init__(self, verifier: Verifier, survey: Survey, prior: Prior, takes_items: Sequence[bool]) -> None:
         lines = verifier.document.lines
         tuned = verifier.parameters
-        gap = min(*gaps.values(), 0.5)
-        left_out = _left_out(verifier) if gap else []
+        gap, left_out, cited = min(*survey.gaps.values(), 0.5), survey.left_out, survey.cited
         self.has_left_out = bool(left_out)
         self.unbooked = tuned.unbooked + tuned.unbooked_in_gap[bool(left_out)] * gap
         """The probability that a row is in no line."""
@@ -81,35 +29,23 @@ class Weights:
         departments = [line.section_name for line in lines]
         self._expected = np.array([prior.account, prior.department])
         department = _of_divided(prior.department, accounts, departments)
-        items = verifier.rows[: verifier.item_count]
-        row_rates = np.array([np.nan if row.rate_pct is None else float(row.rate_pct) for row in items])
-        line_rates = np.array([np.nan if code.rate_pct is None else float(code.rate_pct) for code in verifier.codes])
-        is_other = np.abs(row_rates[:, None] - line_rates) > 0
-        # A code whose rate no row has says nothing about which rows are its own.
-        suits = np.where(is_other & ~is_other.all(0), tuned.other_rate, 1.0)
-        if prior.rate is not None:
-            suits *= np.where(np.isnan(line_rates), 1.0, prior.rate / prior.rate.max(1, keepdims=True))
-        suits *= np.where(takes_items, 1.0, tuned.items_for_tax)
-        # Freight, packing and allowances that state no rate mostly bear the standard one.
-        is_standard = np.isnan(row_rates) & (
-            ~np.isnan(row_rates).all() | np.array([row.is_adjustment for row in items])
-        )
-        suits *= np.where(is_standard[:, None] & (line_rates < np.fmax.reduce(line_rates)), tuned.reduced_rate, 1.0)
+        suits = _suits(verifier, prior, takes_items)
         sizes = np.abs(np.array(verifier.amounts, dtype=float)) ** tuned.size_power + 1
         sized = suits * sizes
 
         def share(keys: Sequence[Hashable]) -> Floats:
-            numbers = {key: idx for idx, key in enumerate(keys)}
-            ids = np.array([numbers[key] for key in keys])
-            return np.asarray(sized / np.maximum(sized.dot(ids[:, None] == ids), sizes))
+            ids = np.array(numbered(keys))
+            totals = sized.dot(ids[:, None] == np.arange(len(set(keys))))
+            return np.asarray(sized / np.maximum(totals.take(ids, 1), sizes))
 
         both = share(list(zip(accounts, departments, strict=True)))
+        named = prior.account * department
         by_habit = {
-            Habit.ONE_TO_ONE: prior.account * department * suits * (both / suits) ** 0.5,
-            Habit.BY_BOTH: prior.account * department * both,
+            Habit.ONE_TO_ONE: named * suits * (both / suits) ** 0.5,
+            Habit.BY_BOTH: named * both,
             Habit.BY_DEPARTMENT: prior.department * share(departments),
             Habit.BY_ACCOUNT: prior.account * share(accounts),
-            Habit.REGARDLESS: share([None] * len(lines)),
+            Habit.REGARDLESS: sized / np.maximum(sized.sum(1, keepdims=True), sizes),
         }
         self.linear = np.array([by_habit[habit] for habit in HABITS])
         if any(verifier.slack):
@@ -124,7 +60,7 @@ class Weights:
             self.linear[:, left_out] *= 0.2 * self.unbooked
         self.linear += 1e-12
         self.log = np.log(self.linear)
-        usual_account, usual_department = self._expected.sum(1) / len(items)
+        usual_account, usual_department = self._expected.sum(1) / verifier.item_count
         self.unexplained = [
             math.log((prior.unexplained or tuned.unexplained) * _density(amount) * usual + 1e-300)
             for amount, usual in zip(verifier.amounts, np.sqrt(usual_account * usual_department).tolist(), strict=True)
@@ -138,25 +74,46 @@ class Weights:
 
     def naming(self, lines: Ints, sets: RowSets, largest: Ints) -> Floats:
         """For each set and habit, the probability that its line gets the names which the habit does not sort by."""
-        is_several, expected = np.minimum(sets.sizes - 1, 1), self._expected
-        of_any = np.maximum.reduceat(expected[:, sets.rows, lines[sets.owners]], sets.starts, 1)
-        account, department = (
-            self._of_largest * expected[:, largest, lines] + self._of_any * of_any + self._anyway[:, lines, is_several]
-        )
+        is_several, expected = np.minimum(sets.sizes - 1, 1), self._expected.reshape(2, -1)
+        width = len(self.unexplained)
+        of_any = np.maximum.reduceat(expected.take(sets.rows * width + lines[sets.owners], 1), sets.starts, 1)
+        of_largest, anyway = expected.take(largest * width + lines, 1), self._anyway[:, lines, is_several]
+        account, department = self._of_largest * of_largest + self._of_any * of_any + anyway
         return np.array([1 - is_several, np.ones(len(lines)), account, department, account * department]).T
+
+
+def _suits(verifier: Verifier, prior: Prior, takes_items: Sequence[bool]) -> Floats:
+    """By item and line, how well the line's tax code suits the item, and whether it takes items at all."""
+    tuned, items = verifier.parameters, verifier.rows[: verifier.item_count]
+    of_lines = np.where(takes_items, 1.0, tuned.items_for_tax)
+    if all(code.rate_pct is None for code in verifier.codes):
+        return of_lines[None].repeat(len(items), 0)
+    row_rates = np.array([np.nan if row.rate_pct is None else float(row.rate_pct) for row in items])
+    line_rates = np.array([np.nan if code.rate_pct is None else float(code.rate_pct) for code in verifier.codes])
+    is_other = np.abs(row_rates[:, None] - line_rates) > 0
+    # A code whose rate no row has says nothing about which rows are its own.
+    suits = np.where(is_other & ~is_other.all(0), tuned.other_rate, 1.0)
+    if prior.rate is not None:
+        suits *= np.where(np.isnan(line_rates), 1.0, prior.rate / prior.rate.max(1, keepdims=True))
+    suits *= of_lines
+    # Freight, packing and allowances that state no rate mostly bear the standard one.
+    if (is_standard := np.isnan(row_rates)).any():
+        is_standard &= ~is_standard.all() | np.array([row.is_adjustment for row in items])
+        suits *= np.where(is_standard[:, None] & (line_rates < np.fmax.reduce(line_rates)), tuned.reduced_rate, 1.0)
+    return suits
 
 
 def _of_divided(shares: Floats, accounts: Sequence[str], departments: Sequence[str]) -> Floats:
     """An account that is kept without departments takes its rows whoever's they are."""
     divided = {account for account, department in zip(accounts, departments, strict=True) if department}
-    is_undivided = np.array([account not in divided for account in accounts])
-    if not divided or departments.count("") != is_undivided.sum() or not is_undivided.any():
+    is_undivided = [account not in divided for account in accounts]
+    if not divided or departments.count("") != sum(is_undivided) or not any(is_undivided):
         return shares
     named = 1 - shares[:, [departments.index("")]]
-    return np.where(is_undivided, 1.0, shares / named.clip(1e-3))
+    return np.where(is_undivided, 1.0, shares / np.maximum(named, 1e-3))
 
 
 def _density(amount: int) -> float:
     """How likely a line of unknown origin is to have just this amount. Round amounts are common."""
-    step = next(step for step in (1000, 100, 10, 1) if amount % step == 0)
+    step = 1 if amount % 10 else 10 if amount % 100 else 100 if amount % 1000 else 1000
     return step / (10 * max(abs(amount), 10 * step))
