@@ -28,6 +28,7 @@ _LEAN, _CLEAR = 0.6, 0.9
 _RULE = attrgetter("rule_idx")
 _NET_BOOKS = OF_BASIS[Basis.AS_PRINTED] + OF_BASIS[Basis.REMOVE_TAX] + OF_BASIS[Basis.TRANSITIONAL]
 
+_Fitted = tuple[Sequence[Fit], Floats] | tuple[()]
 Answer = list[Candidate]
 """One candidate for each line, with no row in two."""
 
@@ -53,7 +54,7 @@ class Pool:
         self._seen: list[dict[int, Candidate | None]] = [{} for _ in self.lines]
         self._candidates: list[list[Candidate]] = [[] for _ in self.lines]
         self._unweighed: list[Candidate] = []
-        self._fitted: dict[Hashable, tuple[Sequence[Fit], Floats] | None] = {}
+        self._fitted: dict[Hashable, _Fitted] = {}
         self._habit_shares: dict[Candidate, Floats] = {}
         self._survey = survey = survey_of(verifier)
         self.takes_items = [
@@ -189,10 +190,12 @@ class Pool:
         if rows[0] < self.item_count <= rows[-1]:
             return None
         # Equal rows add up alike, and most rivals only exchange such rows.
-        key = is_decided, self._survey.line_kinds[line], *sorted(map(self.verifier.ratios.kinds.__getitem__, rows))
-        if key not in self._fitted or is_decided:
-            self._fitted[key] = self._fit(line, rows, is_decided)
-        if (fitted := self._fitted[key]) is None:
+        key = self._survey.line_kinds[line], *sorted(map(self.verifier.ratios.kinds.__getitem__, rows))
+        if is_decided or (fitted := self._fitted.get(key)) is None:
+            fitted = self._fit(line, rows, is_decided)
+            if not is_decided:
+                self._fitted[key] = fitted
+        if not fitted:
             return None
         candidate = Candidate(line, rows, mask, *fitted)
         if rows[0] < self.item_count:
@@ -207,16 +210,19 @@ class Pool:
             candidate.offset += self.parameters.named_row * self._naming(line, rows)
         return candidate
 
-    def _fit(self, line: int, rows: Sequence[int], is_decided: bool) -> tuple[Sequence[Fit], Floats] | None:
-        """The ways in which the rows come to the line, and the best weight under each rule."""
+    def _fit(self, line: int, rows: Sequence[int], is_decided: bool) -> _Fitted:
+        """The ways in which the rows come to the line, and the best weight under each rule. Empty if none."""
         # Among several rows a floating-point error lets in more accidents than true sums.
         may_slip = is_decided or len(rows) == 1
         fits = [fit for fit in self.verifier.fits(line, rows) if may_slip or fit.quirk is not Quirk.FLOAT]
         fits = fits or self._lost_row_fits(line, rows)
+        if not fits:
+            return ()
         by_rule = [0.0] * len(RULES)
         for fit in fits:
-            by_rule[fit.rule_idx] = max(by_rule[fit.rule_idx], fit.weight)
-        return (fits, np.array(by_rule)) if fits else None
+            if fit.weight > by_rule[fit.rule_idx]:
+                by_rule[fit.rule_idx] = fit.weight
+        return fits, np.array(by_rule)
 
     def _naming(self, line: int, rows: Sequence[int]) -> float:
         """0 if no equal row is more like the line's account and memo than these are, and otherwise -1."""

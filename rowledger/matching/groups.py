@@ -122,6 +122,26 @@ class Blocks:
         larger = by.reduceat(values.take(sets.rows[singles:], -1), sets.starts[singles:] - singles, -1)
         return np.concatenate((values, larger), -1)
 
+    def least(self, values: Floats) -> Floats:
+        """By block, the least of its rows' values, along the first axis. For wide values `reduced` is slow."""
+        found = np.empty((len(self.sizes), values.shape[1]))
+        found[: self._item_count] = values
+        for blocks, rows in self._padded:
+            found[blocks] = np.minimum.reduce(values.take(rows, 0))
+        return found
+
+    @cached_property
+    def _padded(self) -> list[tuple[Ints, Ints]]:
+        """Blocks of about one size, above 1, and their rows in columns, each filled up with its last row."""
+        sets, found, size = self._sets, [], 1
+        while size < self._item_count:
+            if len(blocks := ((sets.sizes > size) & (sets.sizes <= 4 * size)).nonzero()[0]):
+                sizes = sets.sizes[blocks]
+                places = np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
+                found.append((blocks, sets.rows[sets.starts[blocks] + places]))
+            size *= 4
+        return found
+
 
 def mask_of(rows: Sequence[int]) -> int:
     mask = 0

@@ -18,6 +18,8 @@ from rowledger.matching.weights import Weights
 
 _MOST_SCORED = 1_000
 """Candidates that are scored together, which bounds the memory that it takes."""
+_MOST_COPIED = 50_000
+"""Rows times groupings times the lines that are taken together, since a row is copied for each of its blocks."""
 _HABIT_NUMBERS = np.arange(len(HABITS))
 
 
@@ -51,10 +53,12 @@ class Weighing:
     @cached_property
     def block_logs(self) -> Floats:
         """Log probability that a whole block goes to a line, by line, habit and block: that of its least likely row."""
-        logs = np.empty((len(self._row_logs), len(HABITS), len(self._blocks.rows)))
-        # Some lines at a time, since each row is copied for every block that it is in.
-        for start in range(0, len(logs), 16):
-            logs[start : start + 16] = self._blocks.reduced(np.minimum, self._row_logs[start : start + 16])
+        by_row, blocks = self._weights.log.transpose(1, 2, 0), self._blocks
+        logs = np.empty((*by_row.shape[1:], len(blocks.sizes)))
+        step = max(_MOST_COPIED // (len(by_row) * len(blocks.groupings)), 1)
+        for start in range(0, len(logs), step):
+            least = blocks.least(by_row[:, start : start + step].reshape(len(by_row), -1))
+            logs[start : start + step] = least.T.reshape(-1, *logs.shape[1:])
         return logs
 
     def layout(self, candidate: Candidate) -> Layout:

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from rowledger.matching.groups import Blocks, Grouping, RowSets, mask_of, numbered, rows_of
+from rowledger.matching.groups import MOST_SETS, Blocks, Grouping, RowSets, mask_of, numbered, rows_of
 
 
 def drawn_groupings(draw, count):
@@ -18,7 +18,7 @@ def test_a_set_is_laid_out_in_just_the_groupings_that_it_does_not_cut(count):
     draw = random.Random(count)
     groupings = drawn_groupings(draw, count)
     blocks = Blocks(groupings)
-    masks = [sum(draw.sample(each.masks, draw.randint(1, len(each.masks)))) for each in groupings * 8]
+    masks = [sum(draw.sample(each.masks, draw.randint(1, len(each.masks)))) for each in (groupings * 13)[:MOST_SETS]]
     found, numbers = blocks.layouts(RowSets([rows_of(mask) for mask in masks])), list(blocks.rows)
     for place, mask in enumerate(masks):
         for idx, grouping in enumerate(groupings):
@@ -29,6 +29,8 @@ def test_a_set_is_laid_out_in_just_the_groupings_that_it_does_not_cut(count):
         assert blocks.untouched(mask).tolist() == [idx for idx, block in enumerate(numbers) if not block & mask]
     values = np.array([draw.random() for _ in range(count)])
     assert blocks.reduced(np.minimum, values).tolist() == [values[rows].min() for rows in blocks.rows.values()]
+    wide = np.array([values, -values])
+    assert blocks.least(wide.T).T.tolist() == blocks.reduced(np.minimum, wide).tolist()
 
 
 @pytest.mark.parametrize("size", [0, 1, 3, 40, 200])

@@ -11,6 +11,7 @@ from rowledger.core.records import RowKey
 from rowledger.matching import recent
 from rowledger.matching.model import TUNED, Parameters
 from rowledger.matching.solver import Given, solve
+from rowledger.matching.survey import survey_of
 from rowledger.matching.verifier import Verifier
 from rowledger.tax.conversion import Conversion, Printed, Scaled
 from rowledger.tax.rules import RULES, Basis, Level, divide
@@ -71,6 +72,7 @@ def test_only_the_latest_verifiers_are_kept_and_the_others_are_freed_at_once(mon
     for each in documents:
         held.append(weakref.ref(verifier := Verifier(each)))
         assert verifier.fits(0, [0, 1])
+        assert survey_of(verifier) is survey_of(verifier)
         kept.keep(verifier)
     assert held[0]() is None
     assert kept.take(documents[1], Parameters(remainder=0.5)) is None
