@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
@@ -20,7 +21,8 @@ def runs(ticks: Ints, play: Ints, amounts: Sequence[int]) -> tuple[int, ...] | N
     sums, targets = np.concatenate(([0], ticks.cumsum())), np.array(amounts) * TICKS
     window = TICKS * 2 * bool(play.any())
     # Among equal or round amounts, runs meet any line with ease.
-    spread = float(np.median(np.abs(ticks - np.median(ticks)))) * (2 * len(np.unique(ticks)) > len(ticks))
+    listed = ticks.tolist()
+    spread: float = median(np.abs(ticks - median(listed)).tolist()) * (2 * len(set(listed)) > len(listed))
     spacing = max(spread / max(np.gcd.reduce(ticks - ticks[0]), 2 * window, TICKS), 1)
     if (len(amounts) - 1) * math.log(spacing) - math.lgamma(len(amounts) + 1) < _LEAST_LOG_ODDS:
         return None
