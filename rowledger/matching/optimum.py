@@ -45,7 +45,6 @@ class Optimum:
         self._searched: set[int] = set()
         self._unsearched: set[int] = set()
         self._is_greedy = False
-        self._learned: tuple[Answer, set[int]] | None = None
 
     @property
     def is_late(self) -> bool:
@@ -96,7 +95,7 @@ class Optimum:
             if pool.pinned(line) is None and (candidate := pool.add(line, mask)) and not candidate.mask & used:
                 self.answer[line] = candidate
                 used |= candidate.mask
-        self.doubts, self._learned = self._find_doubts(), None
+        self.doubts = self._find_doubts()
         rivals = self._rivals()
         if differing := [each for each in own if each is not self.answer[each.line]]:
             for group in _entangled(differing, self.answer):
@@ -168,12 +167,8 @@ class Optimum:
 
     def _learn(self) -> None:
         """Update the conventions from the lines whose sums are unlikely to be accidents."""
-        before = self._doubted(1)
-        if self._learned == (self.answer, before):
-            return
-        self._learned = list(self.answer), before
-        self.pool.learn(self.answer, before)
-        self.doubts = self._find_doubts()
+        self.pool.learn(self.answer, self._doubted(1))
+        before, self.doubts = self._doubted(1), self._find_doubts()
         if self._doubted(1) != before:
             self.pool.learn(self.answer, self._doubted(1))
 
