@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from rowledger.core.records import JournalLine
-from rowledger.matching.candidates import Candidate, Pool
+from rowledger.matching.candidates import Pool
 from rowledger.matching.confidence import confidences
 from rowledger.matching.groups import mask_of, rows_of
 from rowledger.matching.optimum import Optimum
@@ -21,6 +21,7 @@ from rowledger.matching.sharing.sieve import Sieve
 from rowledger.matching.sharing.splits import Joined, Seen, Split, split
 from rowledger.matching.subsets import normalized
 from rowledger.matching.verifier import Verifier
+from rowledger.matching.weighing import Candidate
 from rowledger.tables.rows import Row
 from rowledger.tax.conversion import TICKS, Conversion
 

@@ -17,8 +17,7 @@ from rowledger.matching.runs import runs
 from rowledger.matching.subsets import Floats, normalized
 from rowledger.matching.survey import survey_of
 from rowledger.matching.verifier import Verifier
-from rowledger.matching.weighing import Candidate as Candidate
-from rowledger.matching.weighing import Weighing
+from rowledger.matching.weighing import Candidate, Weighing
 from rowledger.matching.weights import Weights
 from rowledger.tables.rows import Role
 from rowledger.tax.conversion import TICKS, Conversion

@@ -12,8 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
-from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.candidates import Answer, Pool
 from rowledger.matching.subsets import Floats
+from rowledger.matching.weighing import Candidate
 from rowledger.tax.conversion import TICKS
 
 _SAFE = math.log(0.002)

@@ -5,11 +5,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.candidates import Answer, Pool
 from rowledger.matching.chance import Doubt
 from rowledger.matching.groups import mask_of, rows_of
 from rowledger.matching.prior import HABITS, Habit
 from rowledger.matching.rivals import Rivals
+from rowledger.matching.weighing import Candidate
 
 _MOST_CANCELLING = 10
 _FEW_CANCELLING = 4

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 
 from rowledger.core.records import JournalLine
-from rowledger.matching.candidates import Candidate
 from rowledger.matching.conventions import RULE_NAMES
 from rowledger.matching.prior import HABITS, Habit
 from rowledger.matching.sharing.names import WHOLE, destination, key_way
 from rowledger.matching.sharing.plans import stem
 from rowledger.matching.subsets import Floats
 from rowledger.matching.verdict import Verdict
+from rowledger.matching.weighing import Candidate
 from rowledger.results import CodedRow, Observed
 
 _SORTS_BY_ACCOUNT = np.array([habit in (Habit.ONE_TO_ONE, Habit.BY_BOTH, Habit.BY_ACCOUNT) for habit in HABITS], float)

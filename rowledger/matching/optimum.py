@@ -4,12 +4,13 @@ import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection
 
-from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.candidates import Answer, Pool
 from rowledger.matching.chance import Chance, Doubt
 from rowledger.matching.order import in_order
 from rowledger.matching.packing import Choice, best_packing
 from rowledger.matching.rivals import Rivals
 from rowledger.matching.search import Search
+from rowledger.matching.weighing import Candidate
 
 WORK_LIMIT = 6_000
 """Sets added up for one invoice in one search, about a second. Counting keeps results the same under any load."""

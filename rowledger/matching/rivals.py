@@ -10,10 +10,11 @@ from operator import attrgetter, neg
 
 import numpy as np
 
-from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.candidates import Answer, Pool
 from rowledger.matching.groups import RowSets, mask_of, rows_of
 from rowledger.matching.order import lines_from_order
 from rowledger.matching.subsets import Flags, Floats, likeliest_flags
+from rowledger.matching.weighing import Candidate
 from rowledger.tax.conversion import TICKS
 
 CUTOFF = 8.0

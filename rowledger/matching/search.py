@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowledger.matching.candidates import Answer, Candidate, Pool
+from rowledger.matching.candidates import Answer, Pool
 from rowledger.matching.conventions import BASES
 from rowledger.matching.groups import mask_of, rows_of
 from rowledger.matching.prior import HABITS, Habit
 from rowledger.matching.subsets import Flags, Floats, Ints, likeliest_flags, subset_sums, tilted
+from rowledger.matching.weighing import Candidate
 from rowledger.tax.conversion import TICKS, Conversion
 from rowledger.tax.rules import Basis
 

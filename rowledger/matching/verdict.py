@@ -8,10 +8,10 @@ from functools import cached_property, lru_cache
 from rowledger.core.records import RowKey
 from rowledger.matching.arithmetic import Proof, Quirk
 from rowledger.matching.attempt import Attempt, Fixed, likeliest
-from rowledger.matching.candidates import Candidate
 from rowledger.matching.sharing.amounts import Exact, Take, exact_shares
 from rowledger.matching.sharing.tax_rows import TaxShares
 from rowledger.matching.trust import Trust
+from rowledger.matching.weighing import Candidate
 from rowledger.results import UNPRINTED, LineResult, Link, Portion, Reason, Rival, Share, Status
 from rowledger.tables.rows import Role
 from rowledger.tax.conversion import TICKS
