@@ -22,8 +22,6 @@ DEADLINE_SECONDS = 120.0
 """A backstop that the work limit should always come before."""
 _PASSES = 5
 _MOST_CHOICES = 30
-_PLENTY = 8
-"""A line with this many sums and no answer lacks evidence, and a wider search would only add accidents."""
 _OUT_OF_ORDER = 4.0
 _HOPELESS = 300.0
 _CREDIBLE = 40.0
@@ -133,8 +131,7 @@ class Optimum:
                 self._unsearched.add(line)
                 continue
             self._searched.add(line)
-            is_wide = is_thorough and not chosen.rows and len(pool.candidates[line]) < _PLENTY
-            search.try_sums(line, answer, is_thorough=is_wide)
+            search.try_sums(line, answer, is_thorough=is_thorough and not chosen.rows)
             if is_thorough and not self.answer[line].rows:
                 self._make_room(line)
 

@@ -22,8 +22,6 @@ _EXPLAINED = 0.2
 _MERGING = [idx for idx, habit in enumerate(HABITS) if habit is not Habit.ONE_TO_ONE]
 _ENOUGH = 3
 """Where more sums than this turn up in one search, the less likely ones are accidents."""
-_BEHIND = (4.0, 6.0), (2.0, 4.0)
-"""Log odds by which a habit and a grouping may trail the best and be searched: for an open line, and for another."""
 _MOST_GROUPS = 20_000
 """Groups tried for all of an invoice's lines under one conversion."""
 _SEARCH_COST = 8
@@ -95,7 +93,7 @@ class Search:
         done = self._done.setdefault(state, set())
         if self._claims is None or self._claims.answer != answer:
             self._claims = _Claims(pool, answer)
-        hypotheses = self._hypotheses(line, 10 if is_thorough else 4, _BEHIND[bool(answer[line].rows)])
+        hypotheses = self._hypotheses(line, 10 if is_thorough else 4)
         for conversion in self._conversions(line, 0.004 if is_thorough else 0.15):
             for grouping, habit in hypotheses:
                 if (key := _Hypothesis(conversion, grouping, habit)) not in done:
@@ -217,15 +215,15 @@ class Search:
         bases, options = self._pool.conventions.bases(line), self._pool.verifier.options(line)
         return [conversion for conversion, weight in options if weight * bases[BASES.index(conversion.basis)] >= least]
 
-    def _hypotheses(self, line: int, most: int, behind: tuple[float, float]) -> list[tuple[int, int]]:
+    def _hypotheses(self, line: int, most: int) -> list[tuple[int, int]]:
         """The likeliest pairs of grouping and habit: single rows under two habits, then blocks that find a line."""
         pool = self._pool
         scores = self._coverage + np.log(pool.conventions.groupings[line][:, None] * pool.conventions.habits[line])
         scores = scores.take(_MERGING, 1).round(6)
         best, peaks, of_rows = scores.argmax(1).tolist(), scores.max(1).tolist(), scores[0].tolist()
         habits = sorted(range(len(of_rows)), key=of_rows.__getitem__, reverse=True)[: 2 + most // 5]
-        chosen = [(0, _MERGING[habit]) for habit in habits if of_rows[habit] > peaks[0] - behind[0]]
-        least = max(peaks) - behind[1]
+        chosen = [(0, _MERGING[habit]) for habit in habits]
+        least = max(peaks) - 6
         for grouping in sorted(range(len(peaks)), key=peaks.__getitem__, reverse=True)[:most]:
             if grouping and peaks[grouping] > least and len(pool.groupings[grouping].blocks) > 2:
                 chosen.append((grouping, _MERGING[best[grouping]]))
