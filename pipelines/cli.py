@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from pipelines import commands
-from resources.collector import IN_A_COMMAND, collect_seldom
+from resources.collector import collect_seldom
 from rowledger.core.errors import RowledgerError
 
 
@@ -42,6 +42,6 @@ def main() -> None:
     # The matrices are small, so threads only spin; cores are spent on workers instead.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
-    collect_seldom(IN_A_COMMAND)
+    collect_seldom()
     # Python would otherwise go through every object again on its way out.
     atexit.register(gc.freeze)

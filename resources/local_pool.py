@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from resources.collector import IN_A_WORKER, collect_after_task, collect_seldom, lasting
+from resources.collector import collect_after_task, collect_seldom, lasting
 
 _LARGE_BYTES = 2**16
 
@@ -72,7 +72,7 @@ def _import_all(modules: Sequence[str]) -> None:
 
 
 def _start_worker() -> None:
-    collect_seldom(IN_A_WORKER)
+    collect_seldom()
     atexit.register(_end_at_once)
     _end_with_parent()
 
