@@ -1,6 +1,7 @@
 """The keys of the steps' code. They are slow to work out, so they are kept until a source file changes."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -56,7 +57,10 @@ def source_digest() -> str:
     """Changes with any byte or name of the installed source."""
     digest = hashlib.sha256()
     for root in (Path(rowledger.__file__).parent, Path(__file__).parent, sql_folder()):
-        for file in sorted(root.rglob("*")):
-            if "__pycache__" not in file.parts and file.is_file():
-                digest.update(file.relative_to(root).as_posix().encode() + file.read_bytes())
+        for folder, inner, names in os.walk(root):
+            inner[:] = sorted(set(inner) - {"__pycache__"})
+            own = Path(folder).relative_to(root).as_posix()
+            for name in sorted(names):
+                if (file := Path(folder, name)).is_file():
+                    digest.update(f"{own}/{name}".encode() + file.read_bytes())
     return digest.hexdigest()

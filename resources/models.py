@@ -4,12 +4,9 @@ from pathlib import Path
 
 from resources.settings import Settings
 from resources.store import Store
-from rowledger.agents.answers import Answer, Booking, Bookings, Review
 from rowledger.agents.options import Method, ModelOptions
 from rowledger.agents.prompts import load_prompt
 from rowledger.core.cache import fingerprint
-from rowledger.llm.client import ModelClient
-from rowledger.llm.service import Endpoint
 
 MODEL_CODE = (
     "rowledger.agents.labeller.ModelLabeller",
@@ -34,6 +31,9 @@ def model_options(store: Store, settings: Settings) -> ModelOptions:
 
 def answer_key(options: ModelOptions) -> str:
     """Changes with whatever would make the model's answers differ."""
+    from rowledger.agents.answers import Answer, Booking, Bookings, Review
+    from rowledger.llm.service import Endpoint
+
     # A schema carries its class's docstring to the model.
     schemas = [each.model_json_schema() for each in (Answer, Booking, Bookings, Review)]
     return fingerprint(options.shaping(), schemas, load_prompt(options.prompt), Endpoint.from_environment(options))
@@ -41,10 +41,15 @@ def answer_key(options: ModelOptions) -> str:
 
 def check_setup(store: Store, settings: Settings) -> None:
     """Raise, without a request, if the method or the vision model lacks its key, price, prompt or sandbox."""
-    if model := settings.reading.paper.vision_model:
+    model, method = settings.reading.paper.vision_model, settings.labelling.method
+    if not model and method is Method.SOLVER:
+        return
+    from rowledger.llm.client import ModelClient
+
+    if model:
         with ModelClient(settings.models) as client:
             client.require_price(model.name)
-    if (method := settings.labelling.method) is not Method.SOLVER:
+    if method is not Method.SOLVER:
         from rowledger.agents.labeller import ModelLabeller
 
         with ModelClient(settings.models) as client:

@@ -8,9 +8,7 @@ from typing import BinaryIO
 from resources.models import reply_cache
 from resources.settings import Settings, load_settings
 from resources.store import Store
-from rowledger.llm.client import ModelClient
 from rowledger.readers.files import Input
-from rowledger.readers.paper.vision import Vision
 from rowledger.reading import Codes, ReadOptions, read_file
 
 
@@ -25,6 +23,9 @@ def read_as_run_would(
     store: Store, name: str, stream: BinaryIO, note: Callable[[str], None], codes: Codes | None = None
 ) -> Iterator[Input]:
     """One file's records. `note` hears what the vision model cost, if it was asked."""
+    from rowledger.llm.client import ModelClient
+    from rowledger.readers.paper.vision import Vision
+
     settings = load_settings(store.settings_file)
     with ExitStack() as closing:
         vision = Vision(cache(lambda: closing.enter_context(ModelClient(settings.models, reply_cache(store)))))

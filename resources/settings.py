@@ -117,7 +117,7 @@ class Settings(Section):
 def load_settings(path: Path, overrides: Overrides | None = None) -> Settings:
     """The file's settings under the overrides; the defaults where there is no file."""
     try:
-        return Settings.model_validate(_merged(path, overrides or {}).unwrap())
+        return Settings.model_validate(_merged(path, overrides or {}, "").unwrap())
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise RowledgerError(f"{path}: {faults}") from None
@@ -147,15 +147,15 @@ def save_settings(path: Path, overrides: Overrides) -> None:
     """Write the overrides into the file, and keep the user's comments."""
     # Consent to run without a sandbox holds for one run.
     kept = {name: {k: v for k, v in each.items() if k != "allow_unsandboxed"} for name, each in overrides.items()}
-    text = tomlkit.dumps(_merged(path, kept))
+    text = tomlkit.dumps(_merged(path, kept, _template()))
     with replacing(path) as draft:
         draft.touch(mode=path.stat().st_mode if path.exists() else 0o666)
         draft.write_text(text, encoding="utf-8")
 
 
-def _merged(path: Path, overrides: Overrides) -> tomlkit.TOMLDocument:
+def _merged(path: Path, overrides: Overrides, otherwise: str) -> tomlkit.TOMLDocument:
     try:
-        document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else _template())
+        document = tomlkit.parse(path.read_text(encoding="utf-8-sig") if path.exists() else otherwise)
     except (TOMLKitError, UnicodeDecodeError) as error:
         raise RowledgerError(f"{path}: {error}") from None
     for section, values in overrides.items():

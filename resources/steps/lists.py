@@ -19,8 +19,6 @@ ListsOf = Callable[[str], list[CompanyList]]
 
 def read_company_lists(run: Run) -> None:
     """Lists are small, and whose they are depends on the other files, so all are read each time."""
-    from resources.charts import Charts
-    from resources.research_folder import accepted_lists
     from rowledger.readers.lists import read_lists
 
     database, inserts = run.database, Inserts()
@@ -35,6 +33,8 @@ def read_company_lists(run: Run) -> None:
                 if file.kind == "list":
                     found = list(read_lists(file.name, stream, run.settings.reading))
                 else:
+                    from resources.charts import Charts
+
                     chart = Charts(run.store).get(file.sha256, stream, may_read=run.settings.reading.charts)
                     found = [chart.as_list(file.name)] if chart else []
         elif file.kind == "chart" and not run.settings.reading.charts:
@@ -53,13 +53,21 @@ def read_company_lists(run: Run) -> None:
                 outline = {"name": each.source_file, "header": each.header, "record_count": len(each.records)}
                 inserts.add("internal.company_lists", **own, source_file=file.name, **outline)
     # After the company's own, whose cells win.
-    for position, each in enumerate(accepted_lists(run.store), len(lists) + 1):
+    for position, each in enumerate(_researched(run), len(lists) + 1):
         own = {"tenant_id": each.tenant_id, "fingerprint": fingerprint(each)}
         inserts.add("work.company_lists", **own, position=position, packed=COMPANY_LIST.pack(each))
     moves = list(_moves([COMPANY_LIST.unpack(packed) for (packed,) in before], lists))
     with database.transaction():
         database.execute("steps/forget_lists", moves=to_json(moves).decode())
         database.insert(inserts)
+
+
+def _researched(run: Run) -> list[CompanyList]:
+    if not run.store.research_dir.exists():
+        return []
+    from resources.research_folder import accepted_lists
+
+    return accepted_lists(run.store)
 
 
 def load_lists(database: Database, tenant_id: str) -> list[CompanyList]:

@@ -16,7 +16,6 @@ from resources.run import Run
 from resources.steps.listing import SourceFile, source_files
 from rowledger.core.cache import fingerprint
 from rowledger.core.records import Invoice, JournalLine, RejectedInput
-from rowledger.readers.paper.vision import Vision
 from rowledger.readers.stretches import Stretch, divide, read_stretch
 from rowledger.reading import Codes, ReadOptions, read_codes, read_file
 
@@ -169,6 +168,8 @@ def _read(task: _Task | _StretchTask) -> tuple[str, Inserts | None]:
 
 def _read_with_model(run: Run, tasks: Iterable[_Task]) -> Iterator[Inserts]:
     """The offline reading of these files is in the cache by now, so the threads only wait for the model."""
+    from rowledger.readers.paper.vision import Vision
+
     client, threads = run.model_client, min(run.settings.models.parallel, _MOST_FILES_SHOWN)
     vision, pool = Vision(lambda: client), ThreadPoolExecutor(threads)
 
