@@ -24,26 +24,18 @@ class Notes:
         return json.loads(value) if key == fingerprint(source_digest(), basis) else None
 
     def put(self, name: str, basis: object, value: object) -> None:
-        self._hold(name, basis, value)
-        self.save()
-
-    def forget(self, name: str) -> None:
-        if self._notes.pop(name, None):
-            self._database.execute("DELETE FROM work.notes WHERE name = $name", name=name)
+        """It waits for the next `save`, since losing it costs less than a commit for each."""
+        self._notes[name] = fingerprint(source_digest(), basis), to_json(value).decode()
+        self._unsaved.add(name)
 
     def recall(self, name: str, basis: object, work_out: Callable[[], object]) -> Any:
         """The answer as it comes back from JSON, whether it was kept or is new."""
         if self.get(name, basis) is None:
-            self._hold(name, basis, work_out())
+            self.put(name, basis, work_out())
         return self.get(name, basis)
 
     def save(self) -> None:
-        """What `recall` worked out waits for this or the next `put`, since losing it costs less than a commit each."""
-        if names := sorted(self._unsaved & self._notes.keys()):
+        if names := sorted(self._unsaved):
             keys, texts = zip(*(self._notes[name] for name in names), strict=True)
             self._database.execute("steps/save_notes", names=names, keys=list(keys), texts=list(texts))
         self._unsaved.clear()
-
-    def _hold(self, name: str, basis: object, value: object) -> None:
-        self._notes[name] = fingerprint(source_digest(), basis), to_json(value).decode()
-        self._unsaved.add(name)

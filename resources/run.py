@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import duckdb
 
@@ -41,6 +41,15 @@ class Progress:
         """Something for the run's log."""
 
 
+class Finished(NamedTuple):
+    """A row of `work.finished_steps`."""
+
+    key: str
+    run_id: str
+    choice: str
+    figures: str
+
+
 @dataclass
 class Run:
     """A store held for writing, with its settings and its working database."""
@@ -62,6 +71,8 @@ class Run:
     closing: ExitStack = field(default_factory=ExitStack)
     passed_checks: set[str] = field(default_factory=set)
     """The integrity checks that the working data has passed in this run, as it now stands."""
+    keyed_with: str | None = None
+    """The method that the temporary table `documents` was keyed with, while nothing that it was made from changes."""
     started_workers: LocalPool | None = None
 
     def choose(self, choice: Choice) -> None:
@@ -99,12 +110,18 @@ class Run:
         return notes
 
     @cached_property
+    def finished(self) -> dict[str, Finished]:
+        """By step. `resources.steps.order` changes it together with the table."""
+        rows = self.database.rows("SELECT step, key, run_id, choice, figures FROM work.finished_steps")
+        return {name: Finished(*rest) for name, *rest in rows}
+
+    @cached_property
     def folder(self) -> Inputs:
         return Inputs(self.settings.input.folder, self.store)
 
-    def open_release(self) -> AbstractContextManager[Database]:
-        """The current release, within the working database's memory. Only one can be open at a time."""
-        file = self.store.release_dir(self.store.release().number) / DATASET
+    def open_release(self, number: int | None = None) -> AbstractContextManager[Database]:
+        """By default the current one, within the working database's memory. Only one can be open at a time."""
+        file = self.store.release_dir(self.store.release(number).number) / DATASET
         return self.store.attached({"labels": file}, beside=self.database)
 
     def remember_overrides(self) -> None:

@@ -24,7 +24,7 @@ def archive_sources(run: Run) -> dict[str, int]:
         unused -= {each for entry in decision_log(run.store).read() for each in entry.evidence}
     for number in run.store.release_numbers():
         if unused:
-            with run.store.open_release(number) as database:
+            with run.open_release(number) as database:
                 unused -= {sha256 for (sha256,) in database.rows("SELECT sha256 FROM internal.source_files")}
     archive.discard(unused)
     return {"dagster/row_count": len(archive.hashes()), "files_added": added, "files_dropped": len(unused)}

@@ -29,6 +29,7 @@ from rowledger.results import Labelled
 from rowledger.vendor_list import VendorFacts
 
 _MIN_DOCUMENTS_TO_SPREAD = 50
+_MOST_BATCHES_HELD = 4
 
 
 class _Planned(NamedTuple):
@@ -72,10 +73,17 @@ def method_key(run: Run) -> str:
 
 def key_documents(run: Run) -> None:
     """Make the temporary table `documents`: each booked invoice, with the key that its result must have."""
-    key_vendors(run.database)
-    run.database.insert_all(_look_up(run, run.database.rows("steps/documents_to_look_up", salt=method_key(run))))
-    run.database.execute("steps/key_documents", salt=method_key(run))
-    run.database.execute("steps/hold_documents", is_partial=run.choice.is_partial)
+    database, salt = run.database, method_key(run)
+    if run.keyed_with == salt and not run.choice.is_partial:
+        return
+    run.keyed_with = None
+    key_vendors(database)
+    database.insert_all(_look_up(run, database.rows("steps/documents_to_look_up", salt=salt)))
+    database.execute("steps/key_documents", salt=salt)
+    if run.choice.is_partial:
+        database.execute("steps/hold_documents")
+    else:
+        run.keyed_with = salt
 
 
 def _look_up(run: Run, todo: Iterable[tuple[str, list[str], list[str]]]) -> Iterator[Inserts]:
@@ -119,10 +127,10 @@ def label_documents(run: Run, executor: Executor) -> int:
         fair = max(sum(own) / executor.workers * 1.1, _MIN_DOCUMENTS_TO_SPREAD)
         whole = [size for size in own if size <= fair]
         spread = _tasks(run, None, islice(batches, len(own) - len(whole)))
-        _save(run, (_label(task, executor.map_small) for task in spread))
+        _save(run, (_label(task, executor.map_small) for task in spread), 1)
         # A batch reads no result of its own wave, so a copy from before the wave has all that it needs.
         with lend_state(run.database, executor, sum(whole)) as loan:
-            _save(run, executor.as_finished(_label, _tasks(run, loan, islice(batches, len(whole)))))
+            _save(run, executor.as_finished(_label, _tasks(run, loan, islice(batches, len(whole)))), executor.workers)
     run.database.change("steps/merge_facts")
     return int(total)
 
@@ -207,14 +215,14 @@ def _label(task: _Task, map_: Callable[..., Any] = map) -> _Outcome:
     return _Outcome(batch.tenant_id, batch.number, batch.size, inserts)
 
 
-def _save(run: Run, outcomes: Iterable[_Outcome]) -> None:
-    """A commit costs as much as solving a document, so small batches wait until they make up a whole one."""
+def _save(run: Run, outcomes: Iterable[_Outcome], workers: int) -> None:
+    """A commit costs as much as solving several documents, so batches wait until each worker has done a whole one."""
     held: list[_Outcome] = []
     try:
         for outcome in outcomes:
             held.append(outcome)
             run.progress.advance(outcome.size)
-            if sum(each.size for each in held) >= run.settings.labelling.batch_size:
+            if sum(each.size for each in held) >= run.settings.labelling.batch_size * min(workers, _MOST_BATCHES_HELD):
                 full, held = held, []
                 _commit(run.database, full)
     finally:

@@ -9,12 +9,12 @@ import uuid
 from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from resources.choice import Choice
 from resources.code_keys import source_digest
 from resources.inputs import FileChangedError
-from resources.run import Run
+from resources.run import Finished, Run
 from resources.steps import bases
 from resources.steps.archiving import archive_sources
 from resources.steps.evaluation import compare_with_gold, load_gold
@@ -50,13 +50,6 @@ class Step:
     def upstream(self) -> list["Step"]:
         """Each after those that it reads from."""
         return list(dict.fromkeys(each for step in self.after for each in (*step.upstream(), step)))
-
-
-class _Finished(NamedTuple):
-    key: str
-    run_id: str
-    choice: str
-    figures: str
 
 
 def _read_books(run: Run) -> Figures:
@@ -149,10 +142,9 @@ def _take(run: Run, step: Step, selected: Set[str]) -> Figures:
 
 def _first_due(run: Run, step: Step, selected: Set[str]) -> Step | None:
     """Of the step and those that it reads from."""
-    finished = _finished(run)
 
     def is_due(each: Step) -> bool:
-        if not (last := finished.get(each.name)):
+        if not (last := run.finished.get(each.name)):
             return True
         return last.run_id != run.id and (last.key != _key(run, each) or not selected.isdisjoint(each.assets))
 
@@ -166,7 +158,7 @@ def version(run: Run, step: Step) -> str:
 
 def require(run: Run, step: Step) -> Figures:
     """For a check, which judges a step's tables as they are, unless the step was left undone."""
-    if step.name not in _finished(run):
+    if step.name not in run.finished:
         take(run, step)
     return _figures(run, step)
 
@@ -175,7 +167,7 @@ def require(run: Run, step: Step) -> Figures:
 def as_labelled(run: Run) -> Iterator[None]:
     """Links that an earlier run made with its own method or threshold are scored and published as what they are."""
     own = run.choice
-    if own == Choice() and (found := _finished(run).get(LABELLING.name)):
+    if own == Choice() and (found := run.finished.get(LABELLING.name)):
         run.choose(Choice.model_validate_json(found.choice))
     try:
         yield
@@ -186,47 +178,43 @@ def as_labelled(run: Run) -> Iterator[None]:
 def _do(run: Run, step: Step) -> None:
     _forget(run, step)
     figures = _work_unless_done(run, step)
+    finished = Finished(_key(run, step), run.id, run.choice.model_dump_json(), json.dumps(figures))
     run.database.execute(
         "INSERT INTO work.finished_steps VALUES ($step, $key, $run_id, $choice, $figures)",
         step=step.name,
-        key=_key(run, step),
-        run_id=run.id,
-        choice=run.choice.model_dump_json(),
-        figures=json.dumps(figures),
+        **finished._asdict(),
     )
+    run.finished[step.name] = finished
 
 
 def _work_unless_done(run: Run, step: Step) -> Figures:
     own = step.basis(run)
     # The listing is always made anew, so the steps that read it name their files in their basis.
     basis = _key(run, step), own, [version(run, each) for each in step.after if each is not LISTING]
-    if own is not None and (kept := run.notes.get(step.name, basis)) is not None:
+    if own is not None and (kept := run.notes.get(step.name, (basis, version(run, step)))) is not None:
         return {name: 0 if name in _WORK_DONE else figure for name, figure in kept.items()}
-    run.notes.forget(step.name)
     run.notes.put(f"version of {step.name}", (), str(uuid.uuid4()))
+    run.notes.save()
     if step is LABELLING or step in LABELLING.upstream():
         run.passed_checks.clear()
+        run.keyed_with = None
     figures = step.work(run)
     if own is not None:
-        run.notes.put(step.name, basis, figures)
+        run.notes.put(step.name, (basis, version(run, step)), figures)
     return figures
 
 
 def _figures(run: Run, step: Step) -> Figures:
-    figures: Figures = json.loads(_finished(run)[step.name].figures)
+    figures: Figures = json.loads(run.finished[step.name].figures)
     return figures
 
 
 def _forget(run: Run, step: Step) -> None:
     outdated = [each.name for each in _STEPS if each is step or step in each.upstream()]
-    run.database.execute("DELETE FROM work.finished_steps WHERE list_contains($steps, step)", steps=outdated)
+    if outdated := [name for name in outdated if run.finished.pop(name, None)]:
+        run.database.execute("DELETE FROM work.finished_steps WHERE list_contains($steps, step)", steps=outdated)
 
 
 def _key(run: Run, step: Step) -> str:
     own = {BOOKS: run.choice.tenants, LABELLING: run.choice}.get(step)
     return fingerprint(source_digest(), own, [getattr(run.settings, name) for name in step.sections])
-
-
-def _finished(run: Run) -> dict[str, _Finished]:
-    rows = run.database.rows("SELECT step, key, run_id, choice, figures FROM work.finished_steps")
-    return {name: _Finished(*rest) for name, *rest in rows}

@@ -1,5 +1,3 @@
-MERGE INTO work.notes
-USING (SELECT unnest($names::VARCHAR[]) AS name, unnest($keys::VARCHAR[]) AS key, unnest($texts::VARCHAR[]) AS value) own
-ON notes.name = own.name
-WHEN MATCHED THEN UPDATE SET key = own.key, value = own.value
-WHEN NOT MATCHED THEN INSERT;
+-- MERGE takes three times as long. A note that a crash loses between the two is worked out again.
+DELETE FROM work.notes WHERE list_contains($names::VARCHAR[], name);
+INSERT INTO work.notes SELECT unnest($names::VARCHAR[]), unnest($keys::VARCHAR[]), unnest($texts::VARCHAR[]);
