@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from resources.database import Database
+from resources.database import Database, literal
 from rowledger.core.cache import fingerprint
 
 GROUP = "dataset"
@@ -15,25 +15,41 @@ GROUP = "dataset"
 _PREVIEW_ROWS = 5
 _FEW_ROWS = 100
 """So few are fetched at once, as a view may take longer to plan than to run."""
+_MANY_ROWS = 2_000
+_JOINED = {
+    "invoices": "internal.invoices",
+    "voucher_pairs": "internal.voucher_pairs",
+    "journal_lines": "internal.journal_lines",
+    "labels": "internal.links WHERE share IS NULL",
+    "line_results": "internal.line_results",
+}
+"""Views that join all tenants' rows to give their first, with the table that has a row for each of theirs."""
 _LISTED_ROWS = 20
 _CELL_LENGTH = 120
 
 
 def summary_of(database: Database, relation: str, contents: str) -> dict[str, Any]:
     """The columns and first rows of a view or table, its row count, and a version that follows `contents`."""
-    result = database.execute(f"SELECT hash(t), * FROM {relation} t LIMIT {_FEW_ROWS}")
+    narrowed = _one_tenant(database, _JOINED[relation]) if relation in _JOINED else ""
+    result = database.execute(f"SELECT hash(t), * FROM {relation} t {narrowed} LIMIT {_FEW_ROWS}")
     types, rows = {name: str(kind) for name, kind, *_ in result.description[1:]}, result.fetchall()
     first_rows = [dict(zip(types, map(cell, row[1:]), strict=True)) for row in rows[:_PREVIEW_ROWS]]
-    if contents == relation and len(rows) < _FEW_ROWS:
+    if contents == relation and len(rows) < _FEW_ROWS and not narrowed:
         count, digest = len(rows), sum(row[0] for row in rows)
     else:
         [(count, digest)] = database.rows(f"SELECT count(*), coalesce(sum(hash(t)), 0) FROM {contents} t")
     return {
         "columns": [(name, kind, database.meaning(relation, name)) for name, kind in types.items()],
         "first_rows": first_rows,
-        "row_count": count if contents == relation else database.count(relation),
+        "row_count": count if contents in (relation, _JOINED.get(relation)) else database.count(relation),
         "version": fingerprint(count, str(digest)),
     }
+
+
+def _one_tenant(database: Database, table: str) -> str:
+    """A condition for a table of many rows, and else nothing."""
+    found = database.rows(f"SELECT tenant_id FROM {table} LIMIT 1 OFFSET {_MANY_ROWS}")
+    return f"WHERE tenant_id = {literal(found[0][0])}" if found else ""
 
 
 def described(summary: Mapping[str, Any], figures: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+-- The largest first, so that the workers finish together.
 CREATE OR REPLACE TEMP TABLE documents_to_learn AS
 WITH turns AS (
     SELECT
@@ -8,4 +9,4 @@ WITH turns AS (
 )
 SELECT tenant_id, list(document_id) AS ids
 FROM (FROM turns QUALIFY row_number() OVER (PARTITION BY tenant_id ORDER BY turn, issue_date DESC, document_id) <= $count)
-GROUP BY tenant_id ORDER BY tenant_id;
+GROUP BY tenant_id ORDER BY count(*) DESC, tenant_id;
