@@ -3,11 +3,12 @@
 import json
 import uuid
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
 from math import ceil
+from operator import call
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +23,7 @@ from rowledger.core.files import stamp
 
 Chats = tuple[bytes, ...]
 """An invoice's lines in each kind of file."""
+_Task = Callable[[], Iterable[Chats]]
 
 _KINDS = ("rows", "invoices")
 _TABLES = ("part_invoices", "part_rows", "part_lines", "part_links")
@@ -43,15 +45,10 @@ def write_chats(
     """Of the invoices in the temporary table `splits`. `earlier` is the folder of the last sets, if there are any."""
     queries = map(sql, ("training/chats", "training/parts"))
     release.execute("training/chat_keys", salt=fingerprint(salt, duckdb.__version__, *queries))
-    release.execute(
-        "CREATE TEMP TABLE part_invoices AS SELECT 0 AS position, tenant_id, document_id FROM splits LIMIT 0"
-    )
-    release.execute("training/parts")
     with ExitStack() as stack:
         kept = _Kept(stack, earlier, splits)
-        tables = _TABLES[:1] if loan else _TABLES
-        parts = (_part(release, each, tables, folder / "part") for each in _missing(release, kept))
-        new = (chats for part in executor.map(partial(_chats_of, loan), parts) for chats in part)
+        parts = (_part(release, each, executor, loan, folder) for each in _missing(release, kept))
+        new = chain.from_iterable(executor.map(call, parts))
         streams = {
             split: [stack.enter_context(file.open("wb", _BUFFER_BYTES)) for file in _files(folder, split)]
             for split in splits
@@ -114,32 +111,48 @@ def _missing(release: Database, kept: _Kept) -> Iterator[list[int]]:
         yield part
 
 
-def _part(release: Database, positions: list[int], names: Sequence[str], file: Path) -> dict[str, bytes]:
-    """Tables that `training/chats` reads, as Parquet."""
+def _part(release: Database, positions: list[int], executor: Executor, loan: Loan | None, folder: Path) -> _Task:
+    """Call it just before the task is handed out, as one that stays in this process reads the temporary tables."""
     release.execute("training/choose_part", first=positions[0], last=positions[-1], positions=json.dumps(positions))
-    tables = {}
-    for table in names:
+    if loan:
+        file = loan.folder / f"{positions[0]}.parquet"
+        release.execute(f"COPY part_invoices TO {literal(file)}")
+        return partial(_from_loan, loan, file)
+    release.execute("training/parts")
+    if executor.is_alone:
+        return partial(_chats_of, release)
+    tables, file = {}, folder / "part"
+    for table in _TABLES:
         release.execute(f"COPY {table} TO {literal(file)} (FORMAT parquet, COMPRESSION uncompressed)")
         tables[table] = file.read_bytes()
         file.unlink()
-    return tables
+    return partial(_from_parquet, tables)
 
 
-def _borrow_part(database: Database, loan: Loan) -> None:
-    """Take the part's other tables from the release."""
-    database.attach(loan.file, "labels", read_only=True)
-    release = database.sibling()
+def _from_loan(loan: Loan, invoices: Path) -> "_Spool":
+    release = loan.open(loan.memory_mb)
     with release.connection:
-        release.use_release()
-        release.execute("CREATE TEMP VIEW part_invoices AS FROM memory.whole_part_invoices")
+        release.execute(f"CREATE TEMP TABLE part_invoices AS FROM {literal(invoices)}")
         release.execute("training/parts")
-        for table in _TABLES[1:]:
-            release.execute(f"CREATE TABLE memory.whole_{table} AS FROM {table}")
-    database.execute("DETACH labels")
+        return _Spool(invoices.with_suffix(".jsonl"), _chats_of(release))
 
 
-def _chats_of(loan: Loan | None, tables: dict[str, bytes]) -> list[Chats]:
-    """All in memory, since a worker that is killed must leave no copy of the books on its disk."""
+class _Spool:
+    """Chats that wait in a file, as the run's own process would otherwise hold those of several parts."""
+
+    def __init__(self, file: Path, chats: list[Chats]) -> None:
+        self._file, self._sizes = file, [tuple(map(len, own)) for own in chats]
+        with file.open("wb", _BUFFER_BYTES) as stream:
+            stream.writelines(chain.from_iterable(chats))
+
+    def __iter__(self) -> Iterator[Chats]:
+        with self._file.open("rb", _BUFFER_BYTES) as stream:
+            self._file.unlink()
+            yield from (tuple(map(stream.read, sizes)) for sizes in self._sizes)
+
+
+def _from_parquet(tables: dict[str, bytes]) -> list[Chats]:
+    """All in memory, since a cluster's worker that is killed must leave no copy of the books on its disk."""
     from fsspec.implementations.memory import MemoryFileSystem
 
     system, folder = MemoryFileSystem(), f"memory://{uuid.uuid4().hex}"
@@ -150,14 +163,11 @@ def _chats_of(loan: Loan | None, tables: dict[str, bytes]) -> list[Chats]:
         for table, data in tables.items():
             system.pipe_file(file := f"{folder}/{table}.parquet", data)
             stack.callback(system.rm_file, file)
-            connection.execute(f"CREATE TABLE whole_{table} AS FROM {literal(file)}")
-        database, chats = Database(connection), []
-        if loan:
-            _borrow_part(database, loan)
-        [(count,)] = database.rows("SELECT max(position) + 1 FROM whole_part_invoices")
-        step = ceil(count / (1 + database.count("whole_part_links") // _LINKS_IN_QUERY))
-        for start in range(0, count, step):
-            own = f"position >= {start} AND position < {start + step}"
-            connection.execute(";".join(f"CREATE OR REPLACE VIEW {t} AS FROM whole_{t} WHERE {own}" for t in _TABLES))
-            chats += database.rows("training/chats")
-        return chats
+            connection.execute(f"CREATE TABLE {table} AS FROM {literal(file)}")
+        return _chats_of(Database(connection))
+
+
+def _chats_of(part: Database) -> list[Chats]:
+    [(count,)] = part.rows("SELECT max(position) + 1 FROM part_invoices")
+    step = ceil(count / (1 + part.count("part_links") // _LINKS_IN_QUERY))
+    return [own for at in range(0, count, step) for own in part.rows("training/chats", start=at, stop=at + step)]

@@ -124,9 +124,13 @@ class Database:
         except BaseException:
             self.connection.rollback()
             raise
-        # A checkpoint that runs out of memory leaves the database unusable.
-        with self._lifted():
+        with self._lifted():  # It may bring a checkpoint.
             self.connection.commit()
+
+    def checkpoint(self) -> None:
+        """With all the memory, since a checkpoint that runs out of it leaves the database unusable."""
+        with self._lifted():
+            self.connection.execute("CHECKPOINT")
 
     def _lifted(self) -> AbstractContextManager[None]:
         return self.allowance.lifted() if self.allowance else nullcontext()

@@ -35,6 +35,11 @@ class Executor:
         self.workers = workers
 
     @property
+    def is_alone(self) -> bool:
+        """Whether the next task is done in this process."""
+        return self._pool_in_use() is None
+
+    @property
     def shared_folder(self) -> Path | None:
         """For files that tasks read or write, once those go to workers on this machine."""
         return pool.scratch if isinstance(pool := self._pool_in_use(), LocalPool) else None

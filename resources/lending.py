@@ -73,6 +73,7 @@ def lend_state(database: Database, executor: Executor, document_count: int) -> I
     if not (scratch and _is_worth_a_copy(database, document_count)):
         yield None
         return
+    database.checkpoint()  # So the file alone has everything, and no worker replays a log.
     with _loan(database, scratch) as loan:
         # By a worker, since a process loses its lock on a file when it closes any handle to it.
         [copy] = executor.map(_copy, [loan])
@@ -95,11 +96,9 @@ def _loan(database: Database, scratch: Path) -> Iterator[Loan]:
 
 
 def _copy(loan: Loan) -> Path | None:
-    copy, log = loan.folder / loan.file.name, Path(f"{loan.file}.wal")
+    copy = loan.folder / loan.file.name
     try:
         shutil.copyfile(loan.file, copy)
-        if log.exists():
-            shutil.copyfile(log, f"{copy}.wal")
     except OSError:
         remove(loan.folder)
         return None

@@ -9,6 +9,7 @@ import duckdb
 T = TypeVar("T")
 
 _USUAL_MB = 128
+_MANY_MB = 64
 _LEAST_MB = 32
 
 
@@ -35,14 +36,21 @@ class Allowance:
 
     @contextmanager
     def lifted(self) -> Iterator[None]:
+        """The limit stays up until the next query, as DuckDB hands its free memory to the system with each change."""
+        if self._limit_mb > self._usual_mb:
+            self.shed()
         self._limit(self.most_mb)
         with self._held():
             yield
-        self._lower(self._usual_mb)
 
     def shed(self) -> None:
-        """Drop the blocks that it holds, so that large work does not come on top of them."""
-        self._lower(_LEAST_MB)
+        """Drop the blocks that it holds if they are many, so that large work does not come on top of them."""
+        if not self._holds and self._held_mb() > _MANY_MB:
+            self._lower(_LEAST_MB)
+
+    def _held_mb(self) -> float:
+        [(byte_count,)] = self._connection.execute("SELECT sum(memory_usage_bytes) FROM duckdb_memory()").fetchall()
+        return float(byte_count / 2**20)
 
     @contextmanager
     def _held(self) -> Iterator[None]:

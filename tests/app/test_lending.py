@@ -52,8 +52,7 @@ def test_workers_verify_what_is_stored_even_if_only_the_log_holds_it(folder, sto
         )
         with lending.lend_state(run.database, executor, 1) as loan:
             assert loan is None
-        with lending.lend_state(run.database, executor, 6) as loan:
-            assert loan.file.with_name("state.duckdb.wal").stat().st_size
+        assert (run.store.work_dir / "state.duckdb.wal").stat().st_size
         assert {each["document_id"] for each in every_accepted_line_adds_up(run, executor)} == {"a-0"}
         assert not list(run.store.scratch_dir.iterdir())
 

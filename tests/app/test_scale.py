@@ -157,7 +157,18 @@ def test_a_change_that_runs_out_of_memory_is_made_once_with_a_little_more_which_
         assert limits[0] == limit_of(database) == usual != limits[-1]
         with database.transaction():
             assert limit_of(database) not in limits
+        database.rows("FROM counted")
         assert limit_of(database) == usual
+
+
+def test_one_transaction_after_another_does_not_fill_the_memory_that_they_are_allowed(store):
+    with open_state(Store(store), 4096) as database:
+        database.execute("CREATE TABLE texts (text VARCHAR USING COMPRESSION uncompressed)")
+        for _ in range(8):
+            with database.transaction():
+                [(held,)] = database.rows("SELECT sum(memory_usage_bytes) FROM duckdb_memory()")
+                assert held <= 64 * 2**20
+                database.execute("INSERT INTO texts SELECT repeat('x', 1000) || i FROM range(20_000) t(i)")
 
 
 def test_the_release_is_the_same_when_records_and_batches_are_fetched_a_few_at_a_time(one_worker, store, monkeypatch):
@@ -199,9 +210,9 @@ def chats_in(store):
     return {file.name: file.read_bytes() for file in store.glob("training/*.jsonl")}
 
 
-def chats_made_anew(store, settings=None):
+def chats_made_anew(store, settings=None, executor=None):
     shutil.rmtree(store / "training", ignore_errors=True)
-    write_training_sets(Store(store), settings or Training())
+    write_training_sets(Store(store), settings or Training(), executor=lambda: executor or Executor())
     return chats_in(store)
 
 
@@ -212,6 +223,11 @@ def test_chats_are_the_same_when_written_in_parts(one_worker, store, monkeypatch
     monkeypatch.setattr(chats, "_LINKS_IN_QUERY", 70)
     assert chats_made_anew(store) == whole
     assert whole["train.invoices.jsonl"].count(b"\n") > 7
+    # Threads stand for a cluster, which is sent the tables. The first part is built before it is.
+    with ThreadPoolExecutor(2) as pool:
+        assert chats_made_anew(store, executor=Executor(pool, 2, seconds_alone=1e-9)) == whole
+    with open_executor(Execution(workers=2), Store(store).scratch_dir) as executor:
+        assert chats_made_anew(store, executor=executor) == whole
 
 
 @pytest.mark.parametrize("is_edited", [False, True])
