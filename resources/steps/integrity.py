@@ -83,7 +83,7 @@ def _holds(verifier: "Verifier", journal_idx: int, is_unprinted: bool, links: It
     if is_unprinted:
         return not taken and journal_idx in {verifier.document.lines[idx].journal_idx for idx in verifier.unprinted}
     shares = {key: share for key, share in taken if share is not None}
-    return bool(verifier.verify(journal_idx, [key for key, share in taken if share is None], shares))
+    return verifier.adds_up(journal_idx, [key for key, share in taken if share is None], shares)
 
 
 def shares_add_up_to_their_row(run: Run, executor: Executor) -> Offenders:
