@@ -1,6 +1,7 @@
 """`rowledger read FILE`."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -36,8 +37,9 @@ def read(file: Path, as_json: bool, store: Path | None, tenant: str | None) -> N
     lines: list[JournalLine] = []
     faults: list[str] = []
     count = 0
+    name = os.fsencode(file.name).decode(errors="backslashreplace")
     with file.open("rb") as stream:
-        for record in _records(file.name, stream, store, codes):
+        for record in _records(name, stream, store, codes):
             if isinstance(record, RejectedInput):
                 where = f"{file}, line {record.line_number}" if record.line_number else file
                 faults.append(_shown(f"{where}: {record.reason}"))
@@ -163,7 +165,10 @@ def _print_table(headings: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> 
         table.add_row(*(Text(_shown(row[at])) for at in used))
     console = Console()
     console.width = console.width if console.is_terminal else 160
-    console.print(table)
+    with console.capture() as shown:
+        console.print(table)
+    # Unlike rich, click writes UTF-8 where the locale is plain ASCII.
+    click.echo(shown.get(), nl=False)
 
 
 def _grouped(amount: str | None, is_proven: bool) -> str:
