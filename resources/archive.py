@@ -10,6 +10,12 @@ from typing import BinaryIO
 from resources.store import Store
 from rowledger.core.files import remove, replacing
 
+BLOCK_BYTES = 2**20
+
+
+def compressed(block: bytes) -> bytes:
+    return gzip.compress(block, compresslevel=1)
+
 
 class _ChangedError(Exception):
     """The file is no longer the one that was fingerprinted."""
@@ -32,14 +38,19 @@ class Archive:
         with replacing(self.folder / f"{sha256}.json") as draft:
             draft.write_text(json.dumps(sorted(tenants), ensure_ascii=False), encoding="utf-8")
 
-    def add(self, sha256: str, stream: BinaryIO) -> bool:
-        """Keep the stream, unless it has changed since it had that hash."""
-        digest = hashlib.sha256()
+    def add(self, sha256: str, stream: BinaryIO, members: Iterable[bytes] = ()) -> bool:
+        """Keep the stream, unless it has changed since it had that hash.
+
+        `members` are its blocks, each `compressed` elsewhere. In a row they are one gzip file.
+        """
+        digest, ready = hashlib.sha256(), iter(members)
         try:
-            with replacing(self.folder / f"{sha256}.gz") as draft, gzip.open(draft, "wb", compresslevel=1) as copy:
-                while block := stream.read(2**20):
+            with replacing(self.folder / f"{sha256}.gz") as draft, draft.open("wb") as copy:
+                while block := stream.read(BLOCK_BYTES):
                     digest.update(block)
-                    copy.write(block)
+                    copy.write(next(ready, None) or compressed(block))
+                if not copy.tell():
+                    copy.write(compressed(b""))
                 if digest.hexdigest() != sha256:
                     raise _ChangedError
         except _ChangedError:
@@ -48,7 +59,10 @@ class Archive:
 
     def read(self, sha256: str) -> bytes | None:
         file = self.folder / f"{sha256}.gz"
-        return gzip.decompress(file.read_bytes()) if re.fullmatch("[0-9a-f]{64}", sha256) and file.exists() else None
+        if not (re.fullmatch("[0-9a-f]{64}", sha256) and file.exists()):
+            return None
+        with gzip.open(file) as copy:  # gzip.decompress copies all the rest of the file for each member.
+            return copy.read()
 
     def discard(self, hashes: Iterable[str]) -> None:
         """Also whatever a crash left half written."""

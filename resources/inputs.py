@@ -3,8 +3,10 @@
 import hashlib
 import io
 import os
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
@@ -13,6 +15,9 @@ from rowledger.core.cache import fingerprint
 from rowledger.core.errors import InputError, RowledgerError
 from rowledger.core.text import composed
 from rowledger.readers.tenants import CODES_FILE, by_composed_name, is_input, master_kind
+
+Part = Callable[[], bytes]
+"""Gives a task some bytes of a file, whether they travelled with it or the worker reads them."""
 
 GOLD_FILE = "gold.jsonl"
 # `created` is the inode's change time, which moves even when a copy keeps the modification time.
@@ -99,10 +104,18 @@ class InputFolder:
         return files
 
     def open(self, path: str) -> BinaryIO:
-        if self.is_local and (stamp := self.stamps.get(path)):
-            return io.BufferedReader(_ListedFile(path, stamp), 2**16)
-        stream: BinaryIO = Path(path).open("rb") if self.is_local else self._system.open(path, "rb")  # noqa: SIM115
+        stream: BinaryIO = _open_local(path, self.stamps.get(path)) if self.is_local else self._system.open(path, "rb")
         return stream
+
+    def parts(self, path: str, spans: Iterable[tuple[int, int]], *, for_this_machine: bool) -> Iterator[Part]:
+        """For each offset and count of bytes, where -1 is all the rest."""
+        if self.is_local and for_this_machine:
+            yield from (partial(_read_local, path, self.stamps.get(path), *span) for span in spans)
+            return
+        with self.open(path) as stream:
+            for offset, byte_count in spans:
+                stream.seek(offset)
+                yield partial(bytes, stream.read(byte_count))
 
     def sha256(self, path: str) -> str:
         digest = hashlib.sha256()
@@ -144,17 +157,33 @@ class Inputs:
         copies = [replace(file, changed_at=None) for file in self._copies.files()] if self._has_copies else []
         return sorted((self._folder.files() if self._folder else []) + copies, key=lambda file: file.name)
 
+    def is_local(self, path: str) -> bool:
+        return self._holder(path).is_local
+
     def expect(self, path: str, stamp: str) -> None:
         self._holder(path).stamps[path] = stamp
 
     def open(self, path: str) -> BinaryIO:
         return self._holder(path).open(path)
 
+    def parts(self, path: str, spans: Iterable[tuple[int, int]], *, for_this_machine: bool) -> Iterator[Part]:
+        return self._holder(path).parts(path, spans, for_this_machine=for_this_machine)
+
     def sha256(self, path: str) -> str:
         return self._holder(path).sha256(path)
 
     def _holder(self, path: str) -> InputFolder:
         return self._folder if self._folder and not Path(path).is_relative_to(self._copies.location) else self._copies
+
+
+def _open_local(path: str, stamp: str | None) -> BinaryIO:
+    return io.BufferedReader(_ListedFile(path, stamp), 2**16) if stamp else Path(path).open("rb")
+
+
+def _read_local(path: str, stamp: str | None, offset: int, byte_count: int) -> bytes:
+    with _open_local(path, stamp) as stream:
+        stream.seek(offset)
+        return stream.read(byte_count)
 
 
 def _remote(url: str) -> tuple[Any, str]:

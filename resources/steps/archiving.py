@@ -1,8 +1,11 @@
 """Source files to their copies in the archive."""
 
-from resources.archive import Archive
+from collections.abc import Iterable
+
+from resources.archive import BLOCK_BYTES, Archive, compressed
+from resources.inputs import Part
 from resources.run import Run
-from resources.steps.listing import source_files
+from resources.steps.listing import SourceFile, source_files
 
 
 def archive_sources(run: Run) -> dict[str, int]:
@@ -16,7 +19,7 @@ def archive_sources(run: Run) -> dict[str, int]:
                 archive.set_owners(sha256, holders[sha256] | owners.get(sha256, set()))
             if sha256 not in kept:
                 with run.folder.open(file.path) as stream:
-                    added += archive.add(sha256, stream)
+                    added += archive.add(sha256, stream, _members(run, file))
                 kept.add(sha256)
     if unused := kept - holders.keys():
         from resources.review_files import decision_log
@@ -28,3 +31,15 @@ def archive_sources(run: Run) -> dict[str, int]:
                 unused -= {sha256 for (sha256,) in database.rows("SELECT sha256 FROM internal.source_files")}
     archive.discard(unused)
     return {"dagster/row_count": len(archive.hashes()), "files_added": added, "files_dropped": len(unused)}
+
+
+def _members(run: Run, file: SourceFile) -> Iterable[bytes]:
+    """A large file's blocks as the workers compress them, where those can read it themselves."""
+    if file.byte_count <= 2 * BLOCK_BYTES or not (run.folder.is_local(file.path) and run.executor.shared_folder):
+        return ()
+    spans = ((offset, BLOCK_BYTES) for offset in range(0, file.byte_count, BLOCK_BYTES))
+    return run.executor.map(_compress, run.folder.parts(file.path, spans, for_this_machine=True))
+
+
+def _compress(block: Part) -> bytes:
+    return compressed(block())

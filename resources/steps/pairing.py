@@ -2,12 +2,12 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby, islice
 from math import ceil
-from typing import IO
+from pathlib import Path
 
 from pydantic_core import to_json
 
@@ -36,8 +36,8 @@ class _Task:
     options: ReadOptions
     decisions: list[Decision]
     aliases: dict[str, str]
-    records: list[Row]
-    """Place, kind, contents, and the key of the document if that can be paired alone."""
+    records: Callable[[], Iterable[Row]]
+    """Kind, contents, and the key of the document if that can be paired alone."""
     key: str | None
     """Set on a tenant's last share, to mark the tenant as paired."""
 
@@ -61,6 +61,10 @@ def pair_tenants(run: Run, executor: Executor) -> int:
         aliases=[fingerprint(sorted(each.items())) for each in aliases.values()],
     )
 
+    def fetch(held: list[Row]) -> Callable[[], Iterable[Row]]:
+        """Workers on this machine read the spool themselves."""
+        return partial(_records, spool, held) if executor.shared_folder else partial(list, list(_records(spool, held)))
+
     def tasks(todo: list[Row], records: Iterator[Row]) -> Iterator[_Task]:
         for tenant_id, key, record_count, invoice_count, is_self_contained in todo:
             # Records that all carry their document's id can be split by it; a voucher without one may fit any invoice.
@@ -70,16 +74,18 @@ def pair_tenants(run: Run, executor: Executor) -> int:
             held: list[Row] = []
             for _, share in shares:
                 if held:
-                    yield task(held, None)
+                    yield task(fetch(held), None)
                 held = list(share)
-            yield task(held, key)
+            yield task(fetch(held), key)
             run.progress.advance(1)
 
-    with tempfile.TemporaryFile(dir=run.store.scratch_dir) as spool:
+    # After a failure, a worker may still be at work in it.
+    with tempfile.TemporaryDirectory(dir=run.store.scratch_dir, ignore_cleanup_errors=True) as folder:
+        spool = Path(folder) / "records"
         # In one transaction, since a checkpoint may give the records other row ids.
         todo = database.atomically(partial(_set_aside, database, spool))
         run.progress.start("Pairing vouchers", len(todo))
-        database.insert_all(executor.map(_pair, tasks(todo, _records(database, spool))))
+        database.insert_all(executor.map(_pair, tasks(todo, paged(database, "records_to_pair"))))
     database.execute("DROP TABLE records_to_pair")
     return len(todo)
 
@@ -96,25 +102,26 @@ def _published(run: Run) -> list[str]:
         return [tenant_id for (tenant_id,) in release.rows("review/tenants")]
 
 
-def _set_aside(database: Database, spool: IO[bytes]) -> list[Row]:
+def _set_aside(database: Database, spool: Path) -> list[Row]:
     """List the tenants to pair, and copy their records to a file, from which they can be read in any order.
 
     DuckDB would sort them all in memory, or go through them all for each part that is fetched.
     """
     todo = database.rows("steps/records_to_pair")
-    spool.seek(0)
-    for part in in_parts(paged(database, "records_as_stored", "row_id"), _RECORDS_AT_ONCE):
-        ids = [row_id for (row_id,) in part]
-        found = database.rows("steps/packed_records", first=ids[0], last=ids[-1], row_ids=to_json(ids).decode())
-        spool.writelines(packed.encode() for _, (packed,) in zip(ids, found, strict=True))
+    with spool.open("wb") as stream:
+        for part in in_parts(paged(database, "records_as_stored", "row_id"), _RECORDS_AT_ONCE):
+            ids = [row_id for (row_id,) in part]
+            found = database.rows("steps/packed_records", first=ids[0], last=ids[-1], row_ids=to_json(ids).decode())
+            stream.writelines(packed.encode() for _, (packed,) in zip(ids, found, strict=True))
     database.execute("DROP TABLE records_as_stored")
     return todo
 
 
-def _records(database: Database, spool: IO[bytes]) -> Iterator[Row]:
-    for place, kind, start, byte_count, key in paged(database, "records_to_pair"):
-        spool.seek(start)
-        yield place, kind, spool.read(byte_count).decode(), key
+def _records(spool: Path, listed: list[Row]) -> Iterator[Row]:
+    with spool.open("rb") as stream:
+        for _, kind, start, byte_count, key in listed:
+            stream.seek(start)
+            yield kind, stream.read(byte_count).decode(), key
 
 
 def _pair(task: _Task) -> Inserts:
@@ -122,7 +129,7 @@ def _pair(task: _Task) -> Inserts:
     invoices: list[Invoice] = []
     lines: list[JournalLine] = []
     keys = {}
-    for _, kind, packed, key in task.records:
+    for kind, packed, key in task.records():
         if kind == "invoice":
             invoices.append(INVOICE.unpack(packed).model_copy(update=own))
             keys[invoices[-1].document_id] = key

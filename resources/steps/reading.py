@@ -4,19 +4,24 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import PurePosixPath
 from typing import NamedTuple, NoReturn
 
+from pydantic_core import from_json, to_json
+
 from resources.code_keys import step_key
 from resources.executor import Executor
+from resources.inputs import Part
 from resources.packing import INVOICE, LINES, MAX_AMOUNT, Inserts
 from resources.paper import read_options
 from resources.run import Run
 from resources.steps.listing import SourceFile, source_files
 from rowledger.core.cache import fingerprint
 from rowledger.core.records import Invoice, JournalLine, RejectedInput
-from rowledger.readers.stretches import Stretch, divide, read_stretch
+from rowledger.readers.journals.columns import Clues
+from rowledger.readers.stretches import Stretch, clues_in, divide, read_stretch, spelled
 from rowledger.reading import Codes, ReadOptions, read_codes, read_file
 
 STREAMED_BYTES = 16 * 2**20
@@ -32,26 +37,33 @@ _MOST_FILES_SHOWN = 8
 class _Task:
     name: str
     key: str
-    data: bytes
+    data: Part
     options: ReadOptions
     codes: Codes
+
+
+class _Keyed(NamedTuple):
+    stretch: Stretch
+    key: str
+    clues_key: str | None = None
+    clues: str | None = None
+    """Of a journal, as JSON. They are stored, so that a night need not look through an unchanged stretch."""
 
 
 @dataclass(frozen=True, slots=True)
 class _StretchTask:
     name: str
-    key: str
-    data: bytes
+    keyed: _Keyed
+    data: Part
     options: ReadOptions
-    stretch: Stretch
 
 
 class _Divided(NamedTuple):
     file: SourceFile
     next_line: int
     """The records of the lines before it are stored already."""
-    stretches: list[tuple[str, Stretch]]
-    """Those from there on, with their keys."""
+    stretches: list[_Keyed]
+    """Those from there on."""
 
 
 class _NeedsModelError(Exception):
@@ -70,7 +82,7 @@ def read_files(run: Run, executor: Executor) -> int:
     keys = {file.name: fingerprint(file.sha256, salts.get(PurePosixPath(file.name).parent, salt)) for file in files}
     done = dict(run.database.rows("steps/read_files"))
     todo = [file for file in files if done.get(file.name) != keys[file.name]]
-    divided = _divided(run, todo, salt, options)
+    divided = _divided(run, executor, todo, salt, options)
     run.database.change(
         "steps/forget_files",
         source_files=[name for name, key in done.items() if keys.get(name) != key],
@@ -83,12 +95,17 @@ def read_files(run: Run, executor: Executor) -> int:
         return codes.get(PurePosixPath(file.name).parent, {})
 
     def task(file: SourceFile) -> _Task:
-        with run.folder.open(file.path) as stream:
-            return _Task(file.name, keys[file.name], stream.read(), options, codes_for(file))
+        [data] = run.folder.parts(file.path, [(0, -1)], for_this_machine=bool(executor.shared_folder))
+        return _Task(file.name, keys[file.name], data, options, codes_for(file))
 
     def pieces() -> Iterator[Inserts]:
         small = (task(file) for file in undivided if file.sha256 and file.byte_count <= STREAMED_BYTES)
-        for name, inserts in executor.as_finished(_read, chain(small, _stretch_tasks(run, divided.values(), options))):
+        large = (
+            _StretchTask(file.name, keyed, data, options)
+            for file, _, own in divided.values()
+            for keyed, data in zip(own, _contents(run, executor, file, [each.stretch for each in own]), strict=True)
+        )
+        for name, inserts in executor.as_finished(_read, chain[_Task | _StretchTask](small, large)):
             if inserts:
                 yield inserts
             else:
@@ -119,25 +136,49 @@ def read_files(run: Run, executor: Executor) -> int:
     return len(todo)
 
 
-def _divided(run: Run, files: list[SourceFile], salt: str, options: ReadOptions) -> dict[str, _Divided]:
+def _divided(
+    run: Run, executor: Executor, files: list[SourceFile], salt: str, options: ReadOptions
+) -> dict[str, _Divided]:
     """The files that several workers can share, and of which a night reads only the end if they have grown."""
     stored, found = set(run.database.rows("SELECT source_file, key FROM work.read_stretches")), {}
     for file in files:
         if file.sha256 and file.byte_count > STRETCH_BYTES:
             with run.folder.open(file.path) as stream:
-                own = [(fingerprint(salt, each), each) for each in divide(file.name, stream, STRETCH_BYTES, options)]
-            kept = next((at for at, (key, _) in enumerate(own) if (file.name, key) not in stored), len(own))
+                stretches = divide(file.name, stream, STRETCH_BYTES, options)
+            if stretches and stretches[0].dialect:
+                own = _with_spelling(run, executor, file, stretches, salt, options)
+            else:
+                own = [_Keyed(each, fingerprint(salt, each)) for each in stretches]
+            kept = next((at for at, each in enumerate(own) if (file.name, each.key) not in stored), len(own))
             if own:
-                found[file.name] = _Divided(file, own[kept - 1][1].next_line if kept else 1, own[kept:])
+                found[file.name] = _Divided(file, own[kept - 1].stretch.next_line if kept else 1, own[kept:])
     return found
 
 
-def _stretch_tasks(run: Run, files: Iterable[_Divided], options: ReadOptions) -> Iterator[_Task | _StretchTask]:
-    for file, _, stretches in files:
-        with run.folder.open(file.path) as stream:
-            for key, stretch in stretches:
-                stream.seek(stretch.offset)
-                yield _StretchTask(file.name, key, stream.read(stretch.byte_count), options, stretch)
+def _with_spelling(
+    run: Run, executor: Executor, file: SourceFile, stretches: list[Stretch], salt: str, options: ReadOptions
+) -> list[_Keyed]:
+    """A journal's stretches, or none if one of them shows that it has to be read in one go."""
+    query = "SELECT clues_key, clues FROM work.read_stretches WHERE source_file = $name"
+    known, keys = dict(run.database.rows(query, name=file.name)), [fingerprint(salt, each) for each in stretches]
+    new = {key: each for key, each in zip(keys, stretches, strict=True) if key not in known}
+    tasks = zip(new.values(), _contents(run, executor, file, new.values()), strict=True)
+    known.update(zip(new, executor.map(partial(_survey, options), tasks), strict=True))
+    if not all(known[key] for key in keys):
+        return []
+    stretches = spelled(stretches, (Clues(*from_json(known[key])) for key in keys))
+    return [_Keyed(each, fingerprint(salt, each), key, known[key]) for key, each in zip(keys, stretches, strict=True)]
+
+
+def _contents(run: Run, executor: Executor, file: SourceFile, stretches: Iterable[Stretch]) -> Iterator[Part]:
+    spans = [(each.offset, each.byte_count) for each in stretches]
+    return run.folder.parts(file.path, spans, for_this_machine=bool(executor.shared_folder))
+
+
+def _survey(options: ReadOptions, task: tuple[Stretch, Part]) -> str | None:
+    stretch, data = task
+    clues = clues_in(stretch, data(), options)
+    return to_json(clues).decode() if clues else None
 
 
 def _codes(run: Run, file: SourceFile) -> Codes:
@@ -153,10 +194,12 @@ def _read(task: _Task | _StretchTask) -> tuple[str, Inserts | None]:
     """The file's name, and its records unless the vision model must see it first."""
     inserts = Inserts()
     if isinstance(task, _StretchTask):
-        inserts.add("work.read_stretches", source_file=task.name, first_line=task.stretch.first_line, key=task.key)
-        pieces = _pieces(task.name, read_stretch(task.name, task.stretch, task.data, task.options))
+        stretch, key, clues_key, clues = task.keyed
+        own = {"source_file": task.name, "first_line": stretch.first_line}
+        inserts.add("work.read_stretches", **own, key=key, clues_key=clues_key, clues=clues)
+        pieces = _pieces(task.name, read_stretch(task.name, stretch, task.data(), task.options))
     else:
-        records = read_file(task.name, task.data, task.options, codes=task.codes, vision=_defer)
+        records = read_file(task.name, task.data(), task.options, codes=task.codes, vision=_defer)
         pieces = _stored(task.name, task.key, records)
     try:
         for piece in pieces:
@@ -174,7 +217,7 @@ def _read_with_model(run: Run, tasks: Iterable[_Task]) -> Iterator[Inserts]:
     vision, pool = Vision(lambda: client), ThreadPoolExecutor(threads)
 
     def read(task: _Task) -> Iterator[Inserts]:
-        records = list(read_file(task.name, task.data, task.options, vision=vision))
+        records = list(read_file(task.name, task.data(), task.options, vision=vision))
         error = vision.failures.get(task.name)
         # With no key, the next run reads the file again.
         return _stored(task.name, "" if error and error.failure.is_passing else task.key, records)

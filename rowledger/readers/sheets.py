@@ -1,5 +1,6 @@
 """Tables as numbered rows of text, and CSV files as such tables."""
 
+import codecs
 import csv
 import io
 from collections import Counter, deque
@@ -75,6 +76,21 @@ def csv_rows(text: io.TextIOWrapper, delimiter: str, first_line: int = 1) -> Ite
     return _split(_lines(text), delimiter, first_line)
 
 
+def ends_a_row(lines: list[bytes], encoding: str, delimiter: str) -> bool:
+    """True only if no row goes on after these lines, which begin with a row: none of the last leaves a quote open."""
+    quoted = [line for line in lines[-_MAX_LINES_IN_ROW:] if b'"' in line]
+    if any(line.startswith(codecs.BOM_UTF8) for line in quoted):  # It is dropped only from a file's first line.
+        return False
+    try:
+        return len(list(_reader((line.decode(encoding, "replace") for line in quoted), delimiter))) == len(quoted)
+    except csv.Error:
+        return False
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+
+
 def _lines(text: io.TextIOWrapper) -> Iterator[str]:
     while line := text.readline(limits.MEGABYTE):
         if len(line) == limits.MEGABYTE:
@@ -105,7 +121,7 @@ def _split(lines: Iterable[str], delimiter: str, first_line: int = 1) -> Iterato
     line_number, widths, above = first_line, set(), 0
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True):
+            for cells in _reader(feed(), delimiter):
                 is_cut = not taken[-1].endswith(("\n", "\r")) and len(cells) < above and len(cells) not in widths
                 yield SheetRow(line_number, cells, CUT_OFF if is_cut and "".join(cells).strip(" \x1a") else "")
                 widths.add(above := len(cells) or above)

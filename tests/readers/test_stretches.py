@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rowledger.read_options import ReadOptions
 from rowledger.readers.files import read_file
-from rowledger.readers.stretches import divide, read_stretch
+from rowledger.readers.stretches import clues_in, divide, read_stretch, spelled
 
 
 def invoice(issued):
@@ -26,8 +26,14 @@ ROWS = [
 
 def in_stretches(name, data, size, options):
     stretches = divide(name, io.BytesIO(data), size, options)
-    parts = ((each, data[each.offset :][: each.byte_count]) for each in stretches)
-    return [record for each, part in parts for record in read_stretch(name, each, part, options)]
+    parts = [data[each.offset :][: each.byte_count] for each in stretches]
+    if stretches[0].dialect:
+        stretches = spelled(stretches, [clues_in(*each, options) for each in zip(stretches, parts, strict=True)])
+    return [
+        record
+        for each, part in zip(stretches, parts, strict=True)
+        for record in read_stretch(name, each, part, options)
+    ]
 
 
 @given(st.lists(st.tuples(st.sampled_from(LINES), st.sampled_from([b"\n", b"\r\n", b"\r", b""]))), st.integers(1, 300))

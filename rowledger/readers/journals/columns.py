@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -78,11 +78,29 @@ class MissingColumnError(InputError):
     """It lacks as many of the format's columns as it has, and so is hardly a journal at all."""
 
 
+class Clues(NamedTuple):
+    """What some rows show of their file's spelling."""
+
+    marks: dict[str, int]
+    """How many amounts show each decimal mark."""
+    dates: list[str]
+
+
 class Spelling(NamedTuple):
     """As far as any row of a file shows it."""
 
     decimal_mark: str | None
     date_order: str | None
+
+    @classmethod
+    def shown_by(cls, clues: Iterable[Clues], layout: Layout) -> "Spelling":
+        marks, dates = Counter[str](), set[str]()
+        for each in clues:
+            marks.update(each.marks)
+            dates.update(each.dates)
+        is_year_first = layout.is_japanese and all(as_japanese(text) != text for text in dates if _is_short(text))
+        order = "ymd" if is_year_first else date_order(dates)
+        return cls(max(sorted(marks), key=marks.__getitem__, default=None), order)
 
 
 class Columns:
@@ -169,6 +187,9 @@ class Columns:
 
     @cached_property
     def spelling(self) -> Spelling:
+        return Spelling.shown_by([self.clues()], self.layout)
+
+    def clues(self) -> Clues:
         marks: Counter[str] = Counter()
         dates, telling = set(), {"booked_on", "due_on", *self.layout.amounts}
         for _, cells, fault in self._rows({key: at for key, at in self.positions.items() if key in telling}):
@@ -180,9 +201,7 @@ class Columns:
                 if cells[key] and not cells[key].isdigit():
                     marks[_decimal_mark(normalise(cells[key][:80]))] += 1
         del marks[""]
-        is_year_first = self.layout.is_japanese and all(as_japanese(text) != text for text in dates if _is_short(text))
-        order = "ymd" if is_year_first else date_order(dates)
-        return Spelling(max(sorted(marks), key=marks.__getitem__, default=None), order)
+        return Clues(dict(marks), sorted(dates))
 
 
 def moment(text: str) -> datetime | None:

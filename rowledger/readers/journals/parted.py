@@ -1,14 +1,13 @@
 """A journals.csv that is read in parts, and what each part must know of the whole."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rowledger.core.records import JournalLine, RejectedInput
 from rowledger.read_options import ReadOptions
 from rowledger.readers.decoding import opened_text
 from rowledger.readers.journals import native
-from rowledger.readers.journals.columns import Columns, Spelling
+from rowledger.readers.journals.columns import Clues, Columns, Spelling
 from rowledger.readers.sheets import Sheet, SheetRow, csv_rows
 
 
@@ -21,18 +20,20 @@ class Dialect(NamedTuple):
     width: int | None
     spelling: Spelling
 
+    def spelled_as(self, clues: Iterable[Clues]) -> "Dialect":
+        return self._replace(spelling=Spelling.shown_by(clues, native.LAYOUT))
+
 
 def dialect_of(sheet: Sheet, encoding: str, options: ReadOptions) -> Dialect:
-    """Raises InputError where reading the whole file would."""
+    """As the top of the file shows it, so with no spelling. Raises InputError for a header that cannot be used."""
     columns = Columns.under_header(sheet, native.LAYOUT, options)
+    columns.spelling = Spelling(None, None)
     next(native.read_lines("", columns), None)
     assert columns.header is not None
     return Dialect(encoding, sheet.delimiter, columns.header, columns.width, columns.spelling)
 
 
-def read_part(
-    name: str, dialect: Dialect, first_line: int, data: bytes, options: ReadOptions
-) -> Iterator[JournalLine | RejectedInput]:
+def columns_of_part(dialect: Dialect, first_line: int, data: bytes, options: ReadOptions) -> Columns:
     """`data` holds whole rows."""
     # A byte-order mark is dropped only at the start of the file.
     padding = first_line > 1
@@ -45,4 +46,4 @@ def read_part(
     positions = native.LAYOUT.positions(dialect.header.cells)
     columns = Columns(Sheet(rows, dialect.delimiter), native.LAYOUT, options, positions, dialect.header)
     columns.width, columns.spelling = dialect.width, dialect.spelling
-    return native.read_lines(name, columns)
+    return columns
