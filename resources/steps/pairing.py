@@ -5,18 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby, islice
-from math import ceil
 from pathlib import Path
-
-from pydantic_core import to_json
 
 from resources.code_keys import step_key
 from resources.database import Database
 from resources.decisions import load_pairs
 from resources.executor import Executor
 from resources.packing import INVOICE, LINES, Inserts, column_amount, content_fingerprint
-from resources.paging import Row, in_parts, paged
+from resources.paging import Row, paged
 from resources.run import Run
 from resources.steps.lists import load_lists, read_company_lists
 from resources.steps.tenants import place_records
@@ -27,7 +23,7 @@ from rowledger.review.decisions import Decision
 from rowledger.review.pairs import decided_pairs
 from rowledger.vendor_list import VendorFacts
 
-_RECORDS_AT_ONCE = 8_192
+_RECORDS_AT_ONCE = 4_096
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,38 +57,25 @@ def pair_tenants(run: Run, executor: Executor) -> int:
         aliases=[fingerprint(sorted(each.items())) for each in aliases.values()],
     )
 
-    def fetch(held: list[Row]) -> Callable[[], Iterable[Row]]:
-        """Workers on this machine read the spool themselves."""
-        return partial(_records, spool, held) if executor.shared_folder else partial(list, list(_records(spool, held)))
-
-    def tasks(todo: list[Row], records: Iterator[Row]) -> Iterator[_Task]:
-        for tenant_id, key, record_count, invoice_count, is_self_contained in todo:
-            # Records that all carry their document's id can be split by it; a voucher without one may fit any invoice.
-            count = max(1, ceil(invoice_count / run.settings.labelling.batch_size)) if is_self_contained else 1
-            task = partial(_Task, tenant_id, options, decided.get(tenant_id, []), aliases.get(tenant_id, aliases[""]))
-            shares = groupby(islice(records, record_count), partial(_share, count))
-            held: list[Row] = []
-            for _, share in shares:
-                if held:
-                    yield task(fetch(held), None)
-                held = list(share)
-            yield task(fetch(held), key)
-            run.progress.advance(1)
+    def tasks(spool: Path) -> Iterator[_Task]:
+        for tenant_id, listing, key in paged(database, "shares_to_pair", has_batches=True):
+            records: Callable[[], Iterable[Row]] = partial(_records, spool, listing)
+            if not executor.shared_folder:
+                records = partial(list, list(records()))
+            own = decided.get(tenant_id, []), aliases.get(tenant_id, aliases[""])
+            yield _Task(tenant_id, options, *own, records, key)
+            run.progress.advance(bool(key))
 
     # After a failure, a worker may still be at work in it.
     with tempfile.TemporaryDirectory(dir=run.store.scratch_dir, ignore_cleanup_errors=True) as folder:
         spool = Path(folder) / "records"
         # In one transaction, since a checkpoint may give the records other row ids.
-        todo = database.atomically(partial(_set_aside, database, spool))
-        run.progress.start("Pairing vouchers", len(todo))
-        database.insert_all(executor.map(_pair, tasks(todo, paged(database, "records_to_pair"))))
-    database.execute("DROP TABLE records_to_pair")
-    return len(todo)
-
-
-def _share(count: int, record: Row) -> int:
-    """In which of so many equal stretches of a 64-bit hash its place lies."""
-    return int(record[0] * count >> 64)
+        database.atomically(partial(_set_aside, database, spool, run.settings.labelling.batch_size))
+        count = database.count("tenants_to_pair")
+        run.progress.start("Pairing vouchers", count)
+        database.insert_all(executor.map(_pair, tasks(spool)))
+    database.execute("DROP TABLE shares_to_pair")
+    return count
 
 
 def _published(run: Run) -> list[str]:
@@ -102,26 +85,25 @@ def _published(run: Run) -> list[str]:
         return [tenant_id for (tenant_id,) in release.rows("review/tenants")]
 
 
-def _set_aside(database: Database, spool: Path) -> list[Row]:
-    """List the tenants to pair, and copy their records to a file, from which they can be read in any order.
+def _set_aside(database: Database, spool: Path, batch_size: int) -> None:
+    """List the shares to pair, and copy their records to a file, from which local workers read them themselves.
 
     DuckDB would sort them all in memory, or go through them all for each part that is fetched.
     """
-    todo = database.rows("steps/records_to_pair")
+    parts = database.rows("steps/records_to_pair", batch_size=batch_size, part_size=_RECORDS_AT_ONCE)
     with spool.open("wb") as stream:
-        for part in in_parts(paged(database, "records_as_stored", "row_id"), _RECORDS_AT_ONCE):
-            ids = [row_id for (row_id,) in part]
-            found = database.rows("steps/packed_records", first=ids[0], last=ids[-1], row_ids=to_json(ids).decode())
-            stream.writelines(packed.encode() for _, (packed,) in zip(ids, found, strict=True))
+        for first, last, count in parts:
+            found = database.rows("steps/packed_records", first=first, last=last)
+            stream.write("".join([packed for _, (packed,) in zip(range(count), found, strict=True)]).encode())
     database.execute("DROP TABLE records_as_stored")
-    return todo
 
 
-def _records(spool: Path, listed: list[Row]) -> Iterator[Row]:
+def _records(spool: Path, listing: str) -> Iterator[Row]:
     with spool.open("rb") as stream:
-        for _, kind, start, byte_count, key in listed:
-            stream.seek(start)
-            yield kind, stream.read(byte_count).decode(), key
+        for entry in filter(None, listing.split(",")):
+            start, byte_count, kind, key = entry.split(" ")
+            stream.seek(int(start))
+            yield kind, stream.read(int(byte_count)).decode(), key
 
 
 def _pair(task: _Task) -> Inserts:

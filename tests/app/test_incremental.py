@@ -199,14 +199,16 @@ def test_a_journal_that_grows_is_read_again_only_at_its_end(folder, store, tmp_p
     file = write(folder, books(count=4)) / "journals.csv"
     lines = file.read_bytes().splitlines(keepends=True)
     file.write_bytes(b"".join(lines[:-2]))
+    surveyed, survey = [], reading.clues_in
     read, original = [], reading.read_stretch
     with monkeypatch.context() as patch:
         patch.setattr(reading, "STRETCH_BYTES", 1)
         label(folder, store)
         file.write_bytes(b"".join(lines))
         patch.setattr(reading, "read_stretch", lambda *given: read.append(given[1].first_line) or original(*given))
+        patch.setattr(reading, "clues_in", lambda *given: surveyed.append(given[0].first_line) or survey(*given))
         label(folder, store)
-    assert read == [len(lines) - 1, len(lines)]
+    assert read == surveyed == [len(lines) - 1, len(lines)]
     label(folder, tmp_path / "whole")
     for view in ("rejected_inputs", "journal_lines"):
         assert query(store, f"FROM {view} ORDER BY ALL") == query(tmp_path / "whole", f"FROM {view} ORDER BY ALL")

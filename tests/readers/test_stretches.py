@@ -1,5 +1,6 @@
 import io
 import json
+import random
 
 import pytest
 from hypothesis import given, settings
@@ -52,6 +53,17 @@ def test_the_stretches_of_a_journal_give_its_lines(rows, size, encoding):
     text = "\n".join(["Journal", HEADER, *[ROWS[0]] * 30, "".join(map("".join, rows))])
     data, options = text.encode(encoding, "ignore"), ReadOptions()
     assert in_stretches("a.csv", data, size, options) == list(read_file("a.csv", data, options))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_stretch_ends_within_a_cell_of_many_lines(seed):
+    chance = random.Random(seed)
+    rows = [*ROWS, 'h;0;"Rent";5;;"a ""b"""', '\ufeff"i;0;Rent;5;;"', '";"']
+    rows += ['j;0;Rent;5;;"' + "more\n" * count + '"' for count in (150, 198, 199, 200, 250)]
+    rows += ["\n".join([ROWS[0]] * 210)] * 2
+    data, options = "\n".join([HEADER, *[ROWS[0]] * 60, *chance.choices(rows, k=25), ""]).encode(), ReadOptions()
+    whole = list(read_file("a.csv", data, options))
+    assert all(in_stretches("a.csv", data, size, options) == whole for size in (500, 1300, 8000))
 
 
 @pytest.mark.parametrize(
