@@ -214,6 +214,17 @@ def test_a_journal_that_grows_is_read_again_only_at_its_end(folder, store, tmp_p
         assert query(store, f"FROM {view} ORDER BY ALL") == query(tmp_path / "whole", f"FROM {view} ORDER BY ALL")
 
 
+def test_a_journal_with_a_late_fault_in_its_encoding_is_treated_as_if_read_whole(folder, store, tmp_path, monkeypatch):
+    file = write(folder, books()) / "journals.csv"
+    (folder / "more.csv").write_bytes(file.read_bytes() + b"x,0,Rent,,5\n" * 2000 + b"x,1,\xff,,5\n")
+    label(folder, tmp_path / "whole", reading={"encoding": "utf-8"})
+    monkeypatch.setattr(reading, "STRETCH_BYTES", 1000)
+    label(folder, store, reading={"encoding": "utf-8"})
+    rejected = "FROM rejected_inputs ORDER BY ALL"
+    assert query(store, rejected) == query(tmp_path / "whole", rejected)
+    assert "not utf-8 throughout" in str(query(store, rejected))
+
+
 def test_a_store_inside_the_input_folder_is_no_input(folder):
     label(folder, folder / "store")
     label(folder, folder / "store")

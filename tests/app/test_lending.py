@@ -1,15 +1,19 @@
+import hashlib
+import operator
 import shutil
 
 import pytest
 
-from resources import lending, loading
+from resources import archive, lending, loading
 from resources.executor import Executor
+from resources.inputs import FileChangedError
 from resources.run import open_run
+from resources.steps import archiving, listing, reading
 from resources.steps.integrity import every_accepted_line_adds_up
 from resources.steps.training import train_suggesters
 from resources.store import Store
 from resources.training_sets import write_training_sets
-from tests.app.books import books, label, write
+from tests.app.books import books, label, query, write
 
 TWO_WORKERS = {"execution": {"workers": 2}}
 
@@ -63,3 +67,23 @@ def test_a_copy_that_fails_is_no_loan(tmp_path, has_room):
     if has_room:
         (tmp_path / "loan").mkdir()
     assert bool(lending._copy(lending.Loan(file, tmp_path / "loan", 1))) == has_room
+
+
+def test_workers_that_read_the_input_give_the_same_books_and_archive(folder, store, tmp_path, monkeypatch):
+    label(write(folder, books(count=4)), tmp_path / "alone")
+    monkeypatch.setattr(reading, "STRETCH_BYTES", 100)
+    for module in (archive, archiving):
+        monkeypatch.setattr(module, "BLOCK_BYTES", 100)
+    label(folder, store, **TWO_WORKERS, labelling={"batch_size": 2})
+    for view in ("invoices", "journal_lines"):
+        assert query(store, f"FROM {view} ORDER BY ALL") == query(tmp_path / "alone", f"FROM {view} ORDER BY ALL")
+    with open_run(Store(store), TWO_WORKERS | {"input": {"folder": str(folder)}}) as run:
+        executor = started(run)
+        assert archiving.archive_sources(run)["files_added"] == 2
+        for data in (file.read_bytes() for file in folder.iterdir()):
+            assert archive.Archive(run.store).read(hashlib.sha256(data).hexdigest()) == data
+        file = listing.source_files(run, "input")[0]
+        [part] = run.folder.parts(file.path, [(0, 10)], for_this_machine=True)
+        write(folder, books(count=5))
+        with pytest.raises(FileChangedError):
+            list(executor.map(operator.call, [part]))
