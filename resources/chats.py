@@ -1,6 +1,7 @@
 """The chats of the training sets. Workers write those of new invoices, and the others come from the last sets."""
 
 import json
+import shutil
 import uuid
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,14 +18,18 @@ import duckdb
 from resources.database import Database, literal, sql
 from resources.executor import Executor
 from resources.lending import Loan
-from resources.paging import paged
+from resources.paging import Row, paged
 from rowledger.core.cache import fingerprint
-from rowledger.core.files import stamp
+from rowledger.core.files import remove, stamp
 
 Chats = tuple[bytes, ...]
 """An invoice's lines in each kind of file."""
 _Task = Callable[[], Iterable[Chats]]
+_Indexes = dict[str, "array[int]"]
+"""By set: for each invoice, its key and its bytes in each file."""
 
+SPLITS_FILE = "splits.parquet"
+"""The temporary table `splits`, in the folder of a loan."""
 _KINDS = ("rows", "invoices")
 _TABLES = ("part_invoices", "part_rows", "part_lines", "part_links")
 _LINKS_AT_ONCE = 16_000
@@ -43,22 +48,77 @@ def write_chats(
     salt: str,
 ) -> None:
     """Of the invoices in the temporary table `splits`. `earlier` is the folder of the last sets, if there are any."""
-    queries = map(sql, ("training/chats", "training/parts"))
-    release.execute("training/chat_keys", salt=fingerprint(salt, duckdb.__version__, *queries))
+    salt = fingerprint(salt, duckdb.__version__, *map(sql, ("training/chats", "training/parts")))
     with ExitStack() as stack:
         kept = _Kept(stack, earlier, splits)
-        parts = (_part(release, each, executor, loan, folder) for each in _missing(release, kept))
-        new = chain.from_iterable(executor.map(call, parts))
+        if loan and not kept:
+            indexes = _write_in_stretches(release, executor, loan, splits, folder, salt)
+        else:
+            release.execute("training/chat_keys", salt=salt)
+            parts = (_part(release, each, executor, loan, folder) for each in _missing(release, kept))
+            new = chain.from_iterable(executor.map(call, parts))
+            indexes = _write(release, splits, folder, lambda key: kept.read(key) if key in kept else next(new))
+    for split, index in indexes.items():
+        _index_file(folder, split).write_bytes(index)
+
+
+def _write(release: Database, splits: Sequence[str], folder: Path, chats_for: Callable[[int], Chats]) -> _Indexes:
+    """The files of the invoices in `chat_keys`."""
+    indexes = {split: array("Q") for split in splits}
+    with ExitStack() as stack:
         streams = {
             split: [stack.enter_context(file.open("wb", _BUFFER_BYTES)) for file in _files(folder, split)]
             for split in splits
         }
-        indexes = {split: array("Q") for split in splits}
         for split, key in paged(release, "chat_keys", "split, key"):
-            chats = kept.read(key) if key in kept else next(new)
-            indexes[split].extend((key, *(each.write(own) for each, own in zip(streams[split], chats, strict=True))))
-    for split, index in indexes.items():
-        _index_file(folder, split).write_bytes(index)
+            sizes = (each.write(own) for each, own in zip(streams[split], chats_for(key), strict=True))
+            indexes[split].extend((key, *sizes))
+    return indexes
+
+
+def _write_in_stretches(
+    release: Database, executor: Executor, loan: Loan, splits: Sequence[str], folder: Path, salt: str
+) -> _Indexes:
+    """Workers write each stretch of invoices aside, and copy it into place once the sizes before it are known."""
+    indexes = {split: array("Q") for split in splits}
+    ends = {file: 0 for split in splits for file in _files(folder, split)}
+    for file in ends:
+        file.touch()
+
+    def places() -> Iterator[tuple[Path, dict[Path, int]]]:
+        stretches = release.rows("training/stretches", size=_LINKS_AT_ONCE)
+        for aside, own in executor.map(partial(_write_stretch, loan, splits, salt), stretches):
+            starts = dict(ends)
+            for split, index in own.items():
+                indexes[split] += index
+            for file in ends:
+                ends[file] += (aside / file.name).stat().st_size
+            yield aside, starts
+
+    list(executor.map(_copy_into_place, places()))
+    return indexes
+
+
+def _write_stretch(loan: Loan, splits: Sequence[str], salt: str, stretch: Row) -> tuple[Path, _Indexes]:
+    first, last = stretch
+    (aside := loan.folder / str(first)).mkdir()
+    release = loan.open(loan.memory_mb)
+    with release.connection:
+        release.execute("training/choose_stretch", file=str(loan.folder / SPLITS_FILE), first=first, last=last)
+        release.execute("training/chat_keys", salt=salt)
+        _choose(release, list(range(release.count("chat_keys"))))
+        release.execute("training/parts")
+        chats = iter(_chats_of(release))
+        return aside, _write(release, splits, aside, lambda key: next(chats))
+
+
+def _copy_into_place(place: tuple[Path, dict[Path, int]]) -> None:
+    aside, starts = place
+    for file, start in starts.items():
+        with (aside / file.name).open("rb") as source, file.open("r+b") as target:
+            target.seek(start)
+            shutil.copyfileobj(source, target, _BUFFER_BYTES)
+    remove(aside)
 
 
 def _files(folder: Path, split: str) -> list[Path]:
@@ -66,7 +126,7 @@ def _files(folder: Path, split: str) -> list[Path]:
 
 
 def _index_file(folder: Path, split: str) -> Path:
-    """For each invoice, its key and its bytes in each file. Named by their stamps, so an edited file has none."""
+    """Named by the stamps of the set's files, so an edited file has none."""
     return folder / f".{split}.{fingerprint([stamp(file) for file in _files(folder, split)])}"
 
 
@@ -86,6 +146,9 @@ class _Kept:
                     streams = [stack.enter_context(file.open("rb", _BUFFER_BYTES)) for file in files]
                     self._sets[-1] = list(zip(streams, offsets, strict=True))
                     self._places |= {key: at * self._step + number for at, key in enumerate(index[::width])}
+
+    def __len__(self) -> int:
+        return len(self._places)
 
     def __contains__(self, key: int) -> bool:
         return key in self._places
@@ -113,7 +176,7 @@ def _missing(release: Database, kept: _Kept) -> Iterator[list[int]]:
 
 def _part(release: Database, positions: list[int], executor: Executor, loan: Loan | None, folder: Path) -> _Task:
     """Call it just before the task is handed out, as one that stays in this process reads the temporary tables."""
-    release.execute("training/choose_part", first=positions[0], last=positions[-1], positions=json.dumps(positions))
+    _choose(release, positions)
     if loan:
         file = loan.folder / f"{positions[0]}.parquet"
         release.execute(f"COPY part_invoices TO {literal(file)}")
@@ -127,6 +190,10 @@ def _part(release: Database, positions: list[int], executor: Executor, loan: Loa
         tables[table] = file.read_bytes()
         file.unlink()
     return partial(_from_parquet, tables)
+
+
+def _choose(release: Database, positions: list[int]) -> None:
+    release.execute("training/choose_part", first=positions[0], last=positions[-1], positions=json.dumps(positions))
 
 
 def _from_loan(loan: Loan, invoices: Path) -> "_Spool":

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from resources.chats import write_chats
+from resources.chats import SPLITS_FILE, write_chats
 from resources.database import Database, literal
 from resources.executor import Executor
 from resources.lending import Loan, lend_release
@@ -17,7 +17,6 @@ from rowledger.core.cache import fingerprint
 from rowledger.core.files import remove, replacing
 
 SPLITS = ("train", "validation", "test")
-_SPLITS_FILE = "splits.parquet"
 _SOURCES = {
     "gold": "the input folder's gold labels",
     "audit": "reviewers' answers for lines drawn at random",
@@ -73,7 +72,7 @@ def _writing_tables(
         _write_tables(database, folder, counts)
         yield
         return
-    database.execute(f"COPY splits TO {literal(loan.folder / _SPLITS_FILE)}")
+    database.execute(f"COPY splits TO {literal(loan.folder / SPLITS_FILE)}")
     with executor.beside(partial(_write_borrowed, loan, folder), counts):
         yield
 
@@ -81,7 +80,7 @@ def _writing_tables(
 def _write_borrowed(loan: Loan, folder: Path, own: dict[str, Any]) -> None:
     release = loan.open()
     with release.connection:
-        release.execute(f"CREATE TEMP TABLE splits AS FROM {literal(loan.folder / _SPLITS_FILE)}")
+        release.execute(f"CREATE TEMP TABLE splits AS FROM {literal(loan.folder / SPLITS_FILE)}")
         _write_tables(release, folder, [own])
 
 

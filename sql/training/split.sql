@@ -42,4 +42,5 @@ WITH
 SELECT
     labelled.* EXCLUDE (unit),
     CASE WHEN position <= test_end THEN 'test' WHEN position <= validation_end THEN 'validation' ELSE 'train' END AS split
-FROM labelled JOIN units USING (unit), ends;
+FROM labelled JOIN units USING (unit), ends
+ORDER BY tenant_id, document_id;
