@@ -36,12 +36,10 @@ def selected_assets(context: dg.AssetExecutionContext) -> set[dg.AssetKey]:
     return set(context.job_def.asset_layer.selected_asset_keys)
 
 
-def summary(run: Run, step: order.Step, relation: str, contents: str | None = None) -> dict[str, Any]:
+def summary(run: Run, step: order.Step, relation: str) -> dict[str, Any]:
     """It is worked out again only after the step that writes the relation has had work."""
     found: dict[str, Any] = run.notes.recall(
-        f"summary of {relation}",
-        order.version(run, step),
-        lambda: summary_of(run.database, relation, contents or relation),
+        f"summary of {relation}", order.version(run, step), lambda: summary_of(run.database, relation)
     )
     return found
 
@@ -53,13 +51,9 @@ def result(
     figures: Mapping[str, Any],
     *,
     key: str | None = None,
-    contents: str | None = None,
 ) -> dg.MaterializeResult[None]:
-    """`relation` is shown. `contents` decides the data version, where the view also joins what is made later.
-
-    The version follows the contents, so that what is downstream turns stale in the UI only when they change.
-    """
-    found = summary(run, step, relation, contents)
+    """The data version follows the contents, so that what is downstream turns stale in the UI only when they change."""
+    found = summary(run, step, relation)
     return dg.MaterializeResult(
         asset_key=key, data_version=dg.DataVersion(found["version"]), metadata=described(found, figures)
     )

@@ -20,7 +20,7 @@ _JOINED = {
     "invoices": "internal.invoices",
     "voucher_pairs": "internal.voucher_pairs",
     "journal_lines": "internal.journal_lines",
-    "labels": "internal.links WHERE share IS NULL",
+    "labels": "(FROM internal.links WHERE share IS NULL)",
     "line_results": "internal.line_results",
 }
 """Views that join all tenants' rows to give their first, with the table that has a row for each of theirs."""
@@ -28,20 +28,24 @@ _LISTED_ROWS = 20
 _CELL_LENGTH = 120
 
 
-def summary_of(database: Database, relation: str, contents: str) -> dict[str, Any]:
-    """The columns and first rows of a view or table, its row count, and a version that follows `contents`."""
-    narrowed = _one_tenant(database, _JOINED[relation]) if relation in _JOINED else ""
+def summary_of(database: Database, relation: str) -> dict[str, Any]:
+    """The columns and first rows of a view or table, its row count, and a version that follows its contents.
+
+    What a view joins to its own table belongs to other assets, and counts in their versions.
+    """
+    contents = _JOINED.get(relation, relation)
+    narrowed = _one_tenant(database, contents) if relation in _JOINED else ""
     result = database.execute(f"SELECT hash(t), * FROM {relation} t {narrowed} LIMIT {_FEW_ROWS}")
     types, rows = {name: str(kind) for name, kind, *_ in result.description[1:]}, result.fetchall()
     first_rows = [dict(zip(types, map(cell, row[1:]), strict=True)) for row in rows[:_PREVIEW_ROWS]]
-    if contents == relation and len(rows) < _FEW_ROWS and not narrowed:
+    if contents == relation and len(rows) < _FEW_ROWS:
         count, digest = len(rows), sum(row[0] for row in rows)
     else:
         [(count, digest)] = database.rows(f"SELECT count(*), coalesce(sum(hash(t)), 0) FROM {contents} t")
     return {
         "columns": [(name, kind, database.meaning(relation, name)) for name, kind in types.items()],
         "first_rows": first_rows,
-        "row_count": count if contents in (relation, _JOINED.get(relation)) else database.count(relation),
+        "row_count": count,
         "version": fingerprint(count, str(digest)),
     }
 

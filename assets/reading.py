@@ -43,7 +43,7 @@ def read_books(context: dg.AssetExecutionContext, run: dg.ResourceParam[Run]) ->
     figures = make(context, run, order.BOOKS)
     for name in _BOOKS:
         if dg.AssetKey(name) in context.selected_asset_keys:
-            yield result(run, order.BOOKS, name, figures, key=name, contents=f"internal.{name}")
+            yield result(run, order.BOOKS, name, figures, key=name)
 
 
 @dg.asset(deps=["invoices"], group_name=GROUP)
