@@ -15,9 +15,8 @@ from rowledger.core.text import composed
 from rowledger.documents import Document, Guidance
 from rowledger.review.audit import judged
 from rowledger.review.decisions import Decision, Key, by_document, not_undone
-from rowledger.review.standing import Sighting, corrected
-from rowledger.review.teaching import guidance, lists_of, replies_by_tenant, ways_of
-from rowledger.tables import read_tables
+
+_COUNTS = ("lines_decided", "invoices_changed_since", "questions_answered")
 
 
 def _logged(run: Run) -> list[Decision]:
@@ -48,8 +47,26 @@ def load_answers(run: Run) -> dict[str, int]:
     """Correct rows, and hand labelling the answers and replies that stand. Later decisions wait for the next run."""
     _complete_old_answers(run)
     log, inserts = _logged(run), Inserts()
+    reread = {key for key, own in by_document(log).items() if any(each.correction for each in own)}
+    reread |= _corrected_before(run)
+    counts = _add_answers(run, log, reread, inserts) if log or reread else (0, 0, 0)
+    with run.database.transaction():
+        run.database.execute(
+            "review/forget_decided", tenant_ids=[key[0] for key in reread], ids=[key[1] for key in reread]
+        )
+        run.database.insert(inserts)
+    lists = run.database.rows("SELECT packed FROM work.company_lists WHERE position IS NOT NULL ORDER BY position")
+    write_file(lists_file(run.store), "\n".join(packed for (packed,) in lists).encode())
+    return dict(zip(_COUNTS, counts, strict=True))
+
+
+def _add_answers(run: Run, log: list[Decision], reread: set[Key], inserts: Inserts) -> tuple[int, int, int]:
+    """Gives the `_COUNTS`. Its imports bring the solver, which a run without decisions may leave to its workers."""
+    from rowledger.review.standing import corrected
+    from rowledger.review.teaching import guidance, lists_of, replies_by_tenant, ways_of
+    from rowledger.tables import read_tables
+
     decisions, replies = by_document(log), replies_by_tenant(log)
-    reread = {key for key, own in decisions.items() if any(each.correction for each in own)} | _corrected_before(run)
     told = {}
     for key, document, reading_key in _documents(run, decisions.keys() | reread):
         if key in reread:
@@ -57,11 +74,11 @@ def load_answers(run: Run) -> dict[str, int]:
             document = corrected(replace(document, reading=reading), decisions.get(key, ()))
             add_reading(inserts, document.invoice, document.reading, reading_key)
         told[key] = guidance(document, decisions.get(key, ()))
-    counts = {
-        "lines_decided": sum(len(each.rows) for each in told.values()),
-        "invoices_changed_since": sum(each == Guidance() for each in told.values()),
-        "questions_answered": sum(map(len, replies.values())),
-    }
+    counts = (
+        sum(len(each.rows) for each in told.values()),
+        sum(each == Guidance() for each in told.values()),
+        sum(map(len, replies.values())),
+    )
     for tenant_id, own in replies.items():
         for each in lists_of(tenant_id, own):
             packed = COMPANY_LIST.pack(each)
@@ -74,13 +91,6 @@ def load_answers(run: Run) -> dict[str, int]:
         if said != Guidance():
             answers = said.model_dump_json(exclude_defaults=True)
             inserts.add("work.decided", tenant_id=tenant_id, document_id=document_id, answers=answers)
-    with run.database.transaction():
-        run.database.execute(
-            "review/forget_decided", tenant_ids=[key[0] for key in reread], ids=[key[1] for key in reread]
-        )
-        run.database.insert(inserts)
-    lists = run.database.rows("SELECT packed FROM work.company_lists WHERE position IS NOT NULL ORDER BY position")
-    write_file(lists_file(run.store), "\n".join(packed for (packed,) in lists).encode())
     return counts
 
 
@@ -105,6 +115,7 @@ def _complete_old_answers(run: Run) -> None:
     if not old:
         return
     from resources.reviewing import StoreRelease
+    from rowledger.review.standing import Sighting
 
     published = StoreRelease(run.store).cases(sorted(old)) if run.previous else ()
     completed = {}

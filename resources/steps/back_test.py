@@ -15,7 +15,6 @@ from resources.steps.labelling import key_documents, method_key
 from resources.steps.lists import lists_by_tenant
 from rowledger.core.cache import fingerprint
 from rowledger.core.records import CompanyList
-from rowledger.evaluation.backtest import back_test
 
 _CHANGED_SHARE = 0.25
 """Of the documents that a tenant had at its last back-test. The work then follows the input, not the history."""
@@ -68,6 +67,8 @@ def back_test_tenants(run: Run, executor: Executor) -> int:
 
 
 def _test(task: _Task) -> Inserts:
+    from rowledger.evaluation.backtest import back_test
+
     documents, labelled = zip(*(document.with_result() for document in task.fetch().values()), strict=True)
     inserts = Inserts()
     for case in back_test(documents, labelled, threshold=task.threshold, lists=task.lists):

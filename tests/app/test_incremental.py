@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resources.run import open_run
-from resources.steps import back_test, labelling, order, pairing, reading
+from resources.steps import labelling, order, pairing, reading
 from resources.store import Store
 from rowledger import planning
+from rowledger.evaluation import backtest
 from rowledger.planning import DocumentState, plan
 from tests.app.books import books, document, label, published, python, query, take, write
 
@@ -111,7 +112,7 @@ def test_a_result_cut_short_is_solved_again(folder, store):
 
 
 def test_a_back_test_is_repeated_once_a_quarter_of_its_tenant_has_changed(folder, store, monkeypatch):
-    calls, original = [], back_test.back_test
+    calls, original = [], backtest.back_test
 
     def spy(documents, *others, **options):
         calls.append(documents[0].invoice.tenant_id)
@@ -122,7 +123,7 @@ def test_a_back_test_is_repeated_once_a_quarter_of_its_tenant_has_changed(folder
         label(write(folder, documents), store, **sections)
         return calls
 
-    monkeypatch.setattr(back_test, "back_test", spy)
+    monkeypatch.setattr(backtest, "back_test", spy)
     a, b = ([document(tenant, number, is_merged=False) for number in range(9)] for tenant in "ab")
     assert tested_after(a[:8] + b) == ["b", "a"]
     assert tested_after(a + b) == []

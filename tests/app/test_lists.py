@@ -2,10 +2,10 @@ import pytest
 
 import rowledger.labelling
 from resources.erasing import erase_tenant
-from resources.steps import back_test
 from resources.store import Store
 from rowledger.core.mentions import Mentions
 from rowledger.core.records import CompanyList
+from rowledger.evaluation import backtest
 from tests.app.books import document, label, query, write
 
 PHONES = "tenant_id,number,user\na,090-1111-2222,Aoki\na,090-3333-4444,Ishii\nb,090-5555-6666,Ueda\n"
@@ -34,7 +34,7 @@ def test_a_change_to_a_list_relabels_only_what_could_name_the_record(tmp_path, s
         monkeypatch.setattr(module, name, call)
 
     spy(rowledger.labelling, "label_tenant")
-    spy(back_test, "back_test")
+    spy(backtest, "back_test")
     folder = write_books(tmp_path / "in")
     assert label(folder, store) == 6
     assert sorted(given) == [
