@@ -81,7 +81,8 @@ def _judged(run: Run, release: Release, opened: Callable[[], Database], metric: 
     threshold, every = getattr(run.settings.checks, f"min_{metric}"), release.scores
     basis = release.number, release.content_fingerprint
     overall = {each["source"]: each for each in every if each["size"] == "all" and each[metric] is not None}
-    is_current = run.notes.recall("has an estimate", basis, lambda: opened().has_view("losses"))
+    is_own = order.has_published(run, release.number)
+    is_current = run.notes.recall("has an estimate", basis, lambda: is_own or opened().has_view("losses"))
     if not (score := _deciding(overall, metric, threshold)):
         why = "there are no links to count" if is_current else "this release has no estimate; materialize labels"
         return dg.AssetCheckResult(
@@ -91,8 +92,9 @@ def _judged(run: Run, release: Release, opened: Callable[[], Database], metric: 
     words = f"{value:.4f} ({source}), where {threshold} is required"
     if not is_current:
         return dg.AssetCheckResult(check_name=metric, passed=value >= threshold, description=words)
+    # The working database has the scores worked out already.
     worst, vendors, causes = run.notes.recall(
-        f"faults in {metric}", (basis, source), lambda: _faults(opened(), metric, source)
+        f"faults in {metric}", (basis, source), lambda: _faults(run.database if is_own else opened(), metric, source)
     )
     # Each source plots as a line of its own, so that an estimate is never read as gold.
     metadata: dict[str, Any] = {

@@ -45,17 +45,19 @@ class Executor:
         return pool.scratch if isinstance(pool := self._pool_in_use(), LocalPool) else None
 
     @contextmanager
-    def beside(self, function: Callable[[T], object], items: Iterable[T]) -> Iterator[None]:
-        """A few tasks that run beside the block. However that ends, none of them is at work afterwards."""
-        if not (pool := self._pool_in_use()):
-            list(self.map(function, items))
+    def beside(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[list[R]]:
+        """A few tasks that run beside the block. However that ends, none of them is at work afterwards.
+
+        The list has their results once the block is over.
+        """
+        pool = self._pool_in_use()
+        results = [] if pool else list(self.map(function, items))
         started = [pool.submit(function, item) for item in items] if pool else []
         try:
-            yield
+            yield results
         finally:
             futures.wait(started)
-        for future in started:
-            future.result()
+        results += [future.result() for future in started]
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in the order of the items."""

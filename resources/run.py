@@ -71,6 +71,8 @@ class Run:
     closing: ExitStack = field(default_factory=ExitStack)
     passed_checks: set[str] = field(default_factory=set)
     """The integrity checks that the working data has passed in this run, as it now stands."""
+    drafted: dict[str, str | None] = field(default_factory=dict)
+    """The digest of each table that the draft of the next release holds as it now stands."""
     keyed_with: str | None = None
     """The method that the temporary table `documents` was keyed with, while nothing that it was made from changes."""
     started_workers: LocalPool | None = None

@@ -84,7 +84,9 @@ def _score(run: Run) -> Figures:
 
     compare_with_gold(run)
     score_reviews(run)
-    return {"documents_estimated": estimate_tenants(run, run.executor)}
+    count = estimate_tenants(run, run.executor)
+    run.database.execute("steps/keep_scores")
+    return {"documents_estimated": count}
 
 
 LISTING = Step(("source_files",), list_files, sections=("input", "reading"))
@@ -156,6 +158,12 @@ def version(run: Run, step: Step) -> str:
     return str(run.notes.get(f"version of {step.name}", ()) or uuid.uuid4())
 
 
+def has_published(run: Run, number: int) -> bool:
+    """Whether this run made that release current, so that the working data is the same."""
+    last = run.finished.get(RELEASE.name)
+    return last is not None and last.run_id == run.id and _figures(run, RELEASE)["release"] == number
+
+
 def require(run: Run, step: Step) -> Figures:
     """For a check, which judges a step's tables as they are, unless the step was left undone."""
     if step.name not in run.finished:
@@ -197,6 +205,7 @@ def _work_unless_done(run: Run, step: Step) -> Figures:
     run.notes.save()
     if step is LABELLING or step in LABELLING.upstream():
         run.passed_checks.clear()
+        run.drafted.clear()
         run.keyed_with = None
     figures = step.work(run)
     if own is not None:

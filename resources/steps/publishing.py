@@ -5,7 +5,6 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic_core import to_json
 
@@ -13,6 +12,7 @@ from resources.code_keys import step_key
 from resources.database import Database, literal, sql, sql_names
 from resources.executor import Executor
 from resources.run import Run
+from resources.steps.drafting import Table, begin_draft, digests_of, draft_dir, extended_draft, published_tables
 from resources.steps.integrity import INTEGRITY_CHECKS
 from resources.steps.scope import recorded_settings
 from resources.store import COVERAGE, DATASET, FORMAT_VERSION, MANIFEST, Release
@@ -25,12 +25,6 @@ _MAKERS = (
     "resources.steps.pairing.pair_tenants",
     "resources.steps.labelling.label_documents",
 )
-
-
-class _Table(NamedTuple):
-    name: str
-    columns: str
-    values: str
 
 
 def require_documents(run: Run) -> None:
@@ -57,9 +51,9 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
     if failed := [check.__name__ for check in unchecked if check(run, executor)]:
         raise RowledgerError(f"nothing was published, as these checks fail: {', '.join(failed)}")
     run.progress.start("Publishing", 1)
-    tables = [_Table(*row) for row in database.rows("steps/published_tables")]
-    sums = (f"(SELECT sum(hash(t))::VARCHAR FROM internal.{name} t) AS {name}" for name, *_ in tables)
-    digests = database.records(f"SELECT {', '.join(sums)}")
+    drafted, run.drafted = run.drafted, {}
+    tables = [each for each in published_tables(database) if each.name not in drafted]
+    digests = sorted((drafted | digests_of(database, tables)).items())
     settings = recorded_settings(run)
     made_by, code = version("rowledger"), step_key(run.store, *_MAKERS, publish)
     content = fingerprint(digests, settings, made_by, code, [sql(name) for name in sql_names("views")])
@@ -83,7 +77,9 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
         )
         with replacing(store.release_dir(release.number)) as folder:
             folder.mkdir(parents=True)
-            _write(database, folder, release, tables, store.scratch_dir / DATASET)
+            if not drafted:
+                begin_draft(database, draft_dir(store))
+            _write(database, folder, release, tables, draft_dir(store))
             store.seal(folder)
     run.remember_overrides()
     store.make_current(release.number)
@@ -92,25 +88,18 @@ def publish(run: Run, executor: Executor, run_id: str) -> Release:
     return release
 
 
-def _write(database: Database, folder: Path, release: Release, tables: list[_Table], draft: Path) -> None:
-    """The database is made at `draft`, since DuckDB cannot write to every path that a store may have."""
-    connection = database.connection
+def _write(database: Database, folder: Path, release: Release, tables: list[Table], draft_folder: Path) -> None:
+    """`tables` are those that the draft lacks."""
     (folder / MANIFEST).write_text(release.to_json(), encoding="utf-8")
-    database.write_coverage(folder / COVERAGE)
-    remove(draft)
-    database.attach(draft, "draft")
-    creates = (f"CREATE TABLE internal.{table.name} ({table.columns})" for table in tables)
-    connection.execute(";".join(["USE draft; BEGIN; CREATE SCHEMA internal", *creates, "COMMIT"]))
-    for table in tables:
-        database.execute(f"INSERT INTO internal.{table.name} SELECT {table.values} FROM state.internal.{table.name}")
-    with database.transaction():
-        database.execute("steps/describe_release", manifest=to_json(asdict(release)).decode())
-        database.create_views()
+    with extended_draft(database, draft_folder, tables) as draft, draft.transaction():
+        draft.execute("steps/describe_release", manifest=to_json(asdict(release)).decode())
+        draft.create_views()
         comments = [
             f'COMMENT ON COLUMN "{view}"."{name}" IS {literal(comment)}'
-            for view, name in database.rows("queries/view_columns")
+            for view, name in draft.rows("queries/view_columns")
             if (comment := database.meaning(view, name))
         ]
-        connection.execute(";".join(comments))
-    database.execute("CHECKPOINT draft; USE state; DETACH draft")
-    shutil.move(draft, folder / DATASET)
+        draft.connection.execute(";".join(comments))
+    for name in (COVERAGE, DATASET):
+        shutil.move(draft_folder / name, folder / name)
+    remove(draft_folder)

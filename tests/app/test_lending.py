@@ -8,10 +8,10 @@ from resources import archive, lending, loading
 from resources.executor import Executor
 from resources.inputs import FileChangedError
 from resources.run import open_run
-from resources.steps import archiving, listing, reading
+from resources.steps import archiving, drafting, listing, order, reading
 from resources.steps.integrity import every_accepted_line_adds_up
 from resources.steps.training import train_suggesters
-from resources.store import Store
+from resources.store import COVERAGE, Store
 from resources.training_sets import write_training_sets
 from tests.app.books import books, label, query, write
 
@@ -87,3 +87,38 @@ def test_workers_that_read_the_input_give_the_same_books_and_archive(folder, sto
         write(folder, books(count=5))
         with pytest.raises(FileChangedError):
             list(executor.map(operator.call, [part]))
+
+
+def published_with(folder, store, executor_of):
+    with open_run(Store(store), TWO_WORKERS | {"input": {"folder": str(folder)}}) as run:
+        run.executor = executor_of(run)
+        order.take(run, order.SCORES)
+        was_drafted = bool(run.drafted)
+        order.take(run, order.RELEASE)
+        assert not list(run.store.scratch_dir.iterdir())
+    coverage = (Store(store).release_dir(1) / COVERAGE).read_bytes()
+    with Store(store).open_release() as release:
+        tables = release.rows("SELECT table_name FROM duckdb_tables() WHERE table_name <> 'release' ORDER BY ALL")
+        rows = {name: release.rows(f"FROM internal.{name} ORDER BY ALL") for (name,) in tables}
+    return was_drafted, (Store(store).release().content_fingerprint, coverage, rows)
+
+
+def test_a_release_that_a_worker_began_is_the_same(folder, tmp_path, monkeypatch):
+    write(folder, books(count=6))
+    was_drafted, alone = published_with(folder, tmp_path / "alone", lambda run: Executor())
+    assert not was_drafted
+    assert published_with(folder, tmp_path / "it's [a] store?*", started) == (True, alone)
+    monkeypatch.setattr(drafting, "published_tables", lambda database: [drafting.Table("links", "a INTEGER", "b")])
+    assert published_with(folder, tmp_path / "failed", started) == (False, alone)
+
+
+def test_a_draft_is_dropped_when_labelling_has_work_again(folder, store):
+    write(folder, books(count=6))
+    with open_run(Store(store), TWO_WORKERS | {"input": {"folder": str(folder)}}) as run:
+        order.take(run, order.SCORES)
+        assert run.drafted
+        write(folder, books(count=7))
+        run.finished.clear()
+        order.take(run, order.LABELLING)
+        assert not run.drafted
+    assert not list(Store(store).scratch_dir.iterdir())
