@@ -5,6 +5,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,9 +19,12 @@ from rowledger.core.errors import RowledgerError
 
 T = TypeVar("T")
 R = TypeVar("R")
+_Done = tuple[float, list[R]]
+"""The seconds that some items took, and their results."""
 
 _TASKS_PER_WORKER = 3
 _CHUNK = 8
+_CHUNK_SECONDS, _MOST_IN_CHUNK, _DONE_PER_STEP = 0.4, 4, 12
 _SECONDS_ALONE = 5.0
 """Each local worker takes up to a second to start, so on less work than this they save little and cost much."""
 
@@ -61,39 +66,41 @@ class Executor:
 
     def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in the order of the items."""
-        pending: deque[futures.Future[R]] = deque()
-        for item in items:
+        pending: deque[futures.Future[_Done[R]]] = deque()
+        rest, pace = iter(items), _Pace(self.workers)
+        for item in rest:
             if not (pool := self._pool_in_use()):
                 yield self._call(function, item)
                 continue
-            pending.append(pool.submit(function, item))
+            pending.append(pool.submit(_call_each, function, pace.chunk(item, rest)))
             if len(pending) >= self.workers * _TASKS_PER_WORKER:
-                yield pending.popleft().result()
+                yield from pace.results(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield from pace.results(pending.popleft())
 
     def as_finished(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results as they come, so that a slow item holds up neither the workers nor the saving of the others."""
-        pending: set[futures.Future[R]] = set()
-        for item in items:
+        pending: set[futures.Future[_Done[R]]] = set()
+        rest, pace = iter(items), _Pace(self.workers)
+        for item in rest:
             if not (pool := self._pool_in_use()):
                 yield self._call(function, item)
                 continue
-            pending.add(pool.submit(function, item))
+            pending.add(pool.submit(_call_each, function, pace.chunk(item, rest)))
             if len(pending) >= self.workers * _TASKS_PER_WORKER:
                 done, pending = futures.wait(pending, return_when=futures.FIRST_COMPLETED)
-                yield from (future.result() for future in done)
-        yield from (future.result() for future in futures.as_completed(pending))
+                yield from chain.from_iterable(map(pace.results, done))
+        yield from chain.from_iterable(map(pace.results, futures.as_completed(pending)))
 
-    def map_small(self, function: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
-        """The built-in `map` for calls that take milliseconds, which travel in chunks."""
+    def map_small(self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """For calls that take milliseconds, which travel in chunks from the start."""
         results, pending = [], []
-        for calls in in_parts(zip(*arguments, strict=False), _CHUNK):
+        for chunk in in_parts(items, _CHUNK):
             if pool := self._pool_in_use():
-                pending.append(pool.submit(_call_each, (function, calls)))
+                pending.append(pool.submit(_call_each, function, chunk))
             else:
-                results += self._call(_call_each, (function, calls))
-        return results + [result for future in pending for result in future.result()]
+                results += self._call(partial(_call_each, function), chunk)[1]
+        return results + [result for future in pending for result in future.result()[1]]
 
     def _pool_in_use(self) -> futures.Executor | None:
         return self._pool if self._seconds_alone <= 0 else None
@@ -106,9 +113,30 @@ class Executor:
         return result
 
 
-def _call_each(chunk: tuple[Callable[..., R], list[tuple[Any, ...]]]) -> list[R]:
-    function, calls = chunk
-    return [function(*arguments) for arguments in calls]
+class _Pace:
+    """Short items travel together, since each task costs the run's own process the same.
+
+    Chunks grow only as items get done, so that a step of few items still ends on all workers at once.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self._workers, self._done, self._size = workers, 0, 1
+
+    def chunk(self, first: T, rest: Iterator[T]) -> list[T]:
+        return [first, *islice(rest, self._size - 1)]
+
+    def results(self, future: "futures.Future[_Done[R]]") -> list[R]:
+        seconds, results = future.result()
+        self._done += len(results)
+        fitting = int(_CHUNK_SECONDS * len(results) / max(seconds, 1e-6))
+        self._size = max(1, min(fitting, self._done // (_DONE_PER_STEP * self._workers), _MOST_IN_CHUNK))
+        return results
+
+
+def _call_each(function: Callable[[T], R], items: list[T]) -> _Done[R]:
+    started = time.monotonic()
+    results = [function(item) for item in items]
+    return time.monotonic() - started, results
 
 
 @contextmanager

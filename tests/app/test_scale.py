@@ -274,3 +274,18 @@ def test_pages_give_every_row_once_and_in_order(store, monkeypatch):
             with context():
                 database.execute("CREATE OR REPLACE TEMP TABLE numbers AS FROM range(130_000) ORDER BY ALL DESC")
                 assert [number for (number,) in paging.paged(database, "numbers")] == list(range(130_000))[::-1]
+
+
+@pytest.mark.parametrize("method", ["map", "as_finished"])
+def test_short_items_travel_together_and_none_is_lost(method):
+    class Counting(ThreadPoolExecutor):
+        count = 0
+
+        def submit(self, *given):
+            self.count += 1
+            return super().submit(*given)
+
+    with Counting(2) as pool:
+        results = list(getattr(Executor(pool, 2), method)(abs, range(-1001, 0)))
+    assert (results if method == "map" else sorted(results, reverse=True)) == list(range(1001, 0, -1))
+    assert pool.count < 500
