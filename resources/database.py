@@ -138,8 +138,8 @@ class Database:
     def insert(self, inserts: "Inserts") -> None:
         """Load the rows. Wrap it in a transaction where several tables must change together."""
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
-            file = Path(folder) / "rows.jsonl"
             for table, rows in inserts.tables.items():
+                file = Path(folder) / f"{table}.jsonl"
                 with file.open("wb") as stream:
                     stream.writelines(rows)
                 self._run(f"COPY {table} FROM {literal(file)} (FORMAT json)")

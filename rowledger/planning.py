@@ -81,9 +81,9 @@ def _is_narrow(entries: list[DocumentState]) -> bool:
 def _to_solve(entries: list[DocumentState], *, is_narrow: bool) -> set[str]:
     chosen = {each.document_id for each in entries if each.state in ("new", "corrected", "cut_short")}
     changed = [each for each in entries if each.state in ("new", "corrected")]
-    if not changed:
+    if not changed or len(chosen) == len(entries):
         return chosen
-    allowance = Counter(each.vendor_key for each in changed for _ in range(RETRIES_OF_VENDOR))
+    allowance = Counter([each.vendor_key for each in changed] * RETRIES_OF_VENDOR)
     # What a document taught before its correction may have misled its vendor's accepted lines too.
     corrected = {each.vendor_key for each in changed if each.state == "corrected"}
     codings = {coding for each in changed for coding in each.codings}

@@ -216,13 +216,14 @@ def _label(task: _Task, map_: Callable[..., Any] = map) -> _Outcome:
 
 
 def _save(run: Run, outcomes: Iterable[_Outcome], workers: int) -> None:
-    """A commit costs as much as solving several documents, so batches wait until each worker has done a whole one."""
+    """A commit costs as much as solving several documents, so with workers a few batches wait for each other."""
     held: list[_Outcome] = []
+    most = run.settings.labelling.batch_size * (_MOST_BATCHES_HELD if workers > 1 else 1)
     try:
         for outcome in outcomes:
             held.append(outcome)
             run.progress.advance(outcome.size)
-            if sum(each.size for each in held) >= run.settings.labelling.batch_size * min(workers, _MOST_BATCHES_HELD):
+            if sum(each.size for each in held) >= most:
                 full, held = held, []
                 _commit(run.database, full)
     finally:
