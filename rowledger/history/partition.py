@@ -87,8 +87,7 @@ def _subsets(tallies: Tallies, label: int, free: Ints, odds: Floats) -> tuple[Fl
     found = likeliest_flags(values[main], log_odds, target, int(windows[main]), most=width, cutoff=25, width=width)
     if not len(found):
         return np.zeros((0, len(odds))), np.zeros(0)
-    # NumPy multiplies floats many times faster than integers, and the slack is far above anything that they lose.
-    sums = np.concatenate((values, play)).astype(float) @ found.astype(float).T
+    sums = np.einsum("tv,sv->ts", np.concatenate((values, play)), found.astype(np.int64))
     hits = np.abs(sums[: len(totals)] - totals[:, None]) <= tallies.slack[:, None] + sums[len(totals) :]
     # Each tally counts for what the earlier ones leave open, so twelve equal bills are no better than one.
     steps = np.maximum(2 * windows, tallies.steps).astype(float)
