@@ -34,7 +34,7 @@ class Survey:
         self.views, self.rates = item_views(items), numbered([row.rate_pct for row in items])
         self.memos = read_memos([line.memo for line in document.lines], document.invoice.vendor, items)
         self.cited = referenced(self.memos, count)
-        self.gaps = booking_gaps(verifier)
+        self.gaps = _booking_gaps(verifier)
         self.left_out = _left_out(verifier) if all(self.gaps.values()) else []
         self._by_size = np.array(sorted(range(count), key=verifier.sizes.__getitem__, reverse=True))
         self._size_ranks = self._by_size.argsort()
@@ -54,7 +54,7 @@ def survey_of(verifier: Verifier) -> Survey:
     return survey
 
 
-def booking_gaps(verifier: Verifier) -> dict[Basis, float]:
+def _booking_gaps(verifier: Verifier) -> dict[Basis, float]:
     """For each basis, how far the lines are from all the items, as a share of those; 0 if only by rounding."""
     gaps: dict[Basis, float] = {}
     least: dict[Conversion, int] = {}

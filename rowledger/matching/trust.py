@@ -10,7 +10,7 @@ from statistics import median
 
 from rowledger.core.records import RowKey
 from rowledger.matching.attempt import Attempt
-from rowledger.matching.survey import booking_gaps
+from rowledger.matching.survey import survey_of
 from rowledger.matching.unread import unread_rows
 from rowledger.tables.hints import Kind, column_kind, hint_of
 from rowledger.tables.rows import Role, Row
@@ -166,7 +166,7 @@ class Trust:
         """Lines that miss the total and are often open may be another bill's, which has some of the same prices."""
         verifier, best = self._verifier, self._best
         lines = best.pool.free_lines()
-        gap = 0 if verifier.is_balanced else min(booking_gaps(verifier).values(), default=0)
+        gap = 0 if verifier.is_balanced else min(survey_of(verifier).gaps.values(), default=0)
         opened = sum(len(best.plan.joined[line]) for line in best.open_lines)
         is_open = 3 * opened >= max(len(lines), 1)
         # A whole section may be left out for good, and then few other rows are unbooked.
