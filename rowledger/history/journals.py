@@ -7,6 +7,7 @@ import numpy as np
 
 from rowledger.history.arrays import lengths, numbered_keys, spans, starts_of
 from rowledger.history.samples import Sample
+from rowledger.matching.groups import numbered
 from rowledger.matching.subsets import Flags, Floats, Ints
 
 _LASTING = 3
@@ -20,8 +21,7 @@ class Journals:
         """The samples come oldest first. What they teach is not read."""
         self.label_count, numbers = label_count, np.arange(len(samples))
         names, sizes, labels, _, _ = zip(*samples, strict=True)
-        line_counts, vendor_numbers = lengths(labels), {name: at for at, name in enumerate(dict.fromkeys(names))}
-        vendors = np.array([vendor_numbers[name] for name in names])
+        line_counts, vendors = lengths(labels), np.array(numbered(names))
         self.row_starts, self.line_starts = starts_of(sizes), starts_of(line_counts)
         line_labels = np.fromiter(chain.from_iterable(labels), np.int64)
         keys, self._line_columns = numbered_keys(numbers.repeat(line_counts) * label_count + line_labels)

@@ -12,6 +12,7 @@ from rowledger.core.records import RowKey
 from rowledger.documents import Document
 from rowledger.matching.arithmetic import Fit, Proof, Quirk, prove
 from rowledger.matching.figures import Figures
+from rowledger.matching.groups import numbered
 from rowledger.matching.model import TUNED, Parameters
 from rowledger.matching.ratios import Option, Ratios
 from rowledger.tables.rows import Role
@@ -207,8 +208,7 @@ class Verifier(Figures):
 
     @cached_property
     def _rate_numbers(self) -> tuple[int, ...]:
-        numbers: dict[Decimal | None, int] = {}
-        return tuple(numbers.setdefault(row.rate_pct, len(numbers)) for row in self.rows)
+        return numbered([row.rate_pct for row in self.rows])
 
     @cached_property
     def _item_totals(self) -> set[int]:
